@@ -1,0 +1,1 @@
+"""Learning algorithms. They know a simulator only through its `Spec`."""

@@ -1,0 +1,76 @@
+"""Random draws that are cheap enough to take on every turn.
+
+`jax.random` runs its cipher as a loop on the CPU, which costs more than a whole simulated turn.
+These draws hash a counter instead, so the compiler fuses them with the rule that uses them.
+"""
+
+import math
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, UInt32
+
+Key = UInt32[Array, "2"]
+
+_GOLDEN_RATIO = 0x9E3779B9
+
+
+def _mix(bits: UInt32[Array, "*shape"]) -> UInt32[Array, "*shape"]:
+    """A bijective 32-bit hash, with the constants that Wellons's hash prospector found."""
+    for shift, factor in ((16, 0x21F0AAAD), (15, 0x735A2D97)):
+        bits = lax.mul(lax.bitwise_xor(bits, bits >> np.uint32(shift)), np.uint32(factor))
+    return lax.bitwise_xor(bits, bits >> np.uint32(15))
+
+
+def fold(key: Key, number: Int[ArrayLike, ""]) -> Key:
+    """The key of the `number`th independent stream under `key`."""
+    low = _mix(key[0] + _mix(jnp.asarray(number).astype(jnp.uint32) + np.uint32(_GOLDEN_RATIO)))
+    high = _mix(key[1] ^ low)
+    return jnp.stack([_mix(low + high), high])
+
+
+def seed_key(seed: int) -> Key:
+    """The root key of a seed, which must be under 2**32."""
+    return jnp.asarray(np.random.SeedSequence(seed).generate_state(2))
+
+
+class Draws:
+    """A stream of independent draws from one key.
+
+    The count advances while a function is traced, so the body of a loop needs a key of its own
+    for each pass: `Draws(fold(key, index))`.
+    """
+
+    def __init__(self, key: Key) -> None:
+        self._low, self._high = key[0], key[1]
+        self._taken = 0
+
+    def _bits(self, shape: tuple[int, ...]) -> UInt32[Array, "..."]:
+        first, self._taken = self._taken + 1, self._taken + math.prod(shape)
+        counters = np.arange(first, self._taken + 1, dtype=np.uint32) * np.uint32(_GOLDEN_RATIO)
+        return _mix(_mix(self._low + counters.reshape(shape)) ^ self._high)
+
+    def key(self) -> Key:
+        """A fresh key, which `jax.random` accepts too."""
+        return self._bits((2,))
+
+    def uniform(self, shape: tuple[int, ...] = ()) -> Float[Array, "..."]:
+        """Strictly between 0 and 1."""
+        steps = (self._bits(shape) >> np.uint32(9)).astype(jnp.int32)
+        return (steps.astype(jnp.float32) + 0.5) * 2.0**-23
+
+    def normal(self, shape: tuple[int, ...] = ()) -> Float[Array, "..."]:
+        return math.sqrt(2) * lax.erf_inv(2 * self.uniform(shape) - 1)
+
+    def chance(self, probability: Float[ArrayLike, "*shape"]) -> Bool[Array, "*shape"]:
+        return self.uniform(jnp.shape(probability)) < probability
+
+    def below(self, count: Int[ArrayLike, "*shape"]) -> Int[Array, "*shape"]:
+        """Uniform over 0 to `count` - 1."""
+        return (self.uniform(jnp.shape(count)) * count).astype(jnp.int32)
+
+    def weighted(self, weights: Float[ArrayLike, "options"]) -> Int[Array, ""]:
+        """An index drawn in proportion to its weight; a mask gives a uniform draw among its members."""
+        reached = jnp.cumsum(jnp.asarray(weights, jnp.float32))
+        return jnp.sum(reached < self.uniform() * reached[-1], dtype=jnp.int32)

@@ -1,0 +1,1 @@
+"""Simulated users and trackers. They know nothing of agents."""

@@ -1,0 +1,1 @@
+"""Playing dialogues, the one training loop and the one evaluator."""
