@@ -1,0 +1,1 @@
+"""Corpora and recorded dialogues, from files to arrays."""

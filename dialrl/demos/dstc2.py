@@ -1,0 +1,83 @@
+"""DSTC2's call logs (Henderson, Thomson and Williams, 2014) in PyDial's dialogue acts."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from dialrl.demos.archives import members
+from dialrl.demos.records import Act, Heard, Item, Record, Turn, n_best, reading, word
+from dialrl.errors import UserError
+
+# DSTC2 splits one utterance into several acts where PyDial has one act with several items. The
+# first of these kinds that a hypothesis holds becomes the kind of the whole.
+_USER_KINDS = (
+    "bye",
+    "reqalts",
+    "request",
+    "confirm",
+    "deny",
+    "affirm",
+    "negate",
+    "hello",
+    "inform",
+)
+_SYSTEM_KINDS = {"expl-conf": "confirm", "welcomemsg": "hello"}
+
+
+def read(source: Path) -> list[Record]:
+    """The calls of an archive or folder, in the order of their names however they are stored."""
+    calls, labelled = {}, set()
+    for path, content in members(source, ("log.json", "label.json")):
+        if path.name.lower() == "label.json":
+            labelled.add(path.parent)
+            continue
+        where = f"{source}, call {path.parent}"
+        with reading(where):
+            calls[path.parent] = Record(_turns(json.loads(content)), path.parent.name, where=where)
+    if unlogged := labelled - calls.keys():
+        raise UserError(f"{source}, call {min(unlogged)}: it has a label.json but no log.json.")
+    if not calls:
+        raise UserError(f"{source} holds no DSTC2 calls: no folder in it has a log.json.")
+    return sorted(calls.values(), key=lambda call: (call.id, call.where))
+
+
+def _turns(log: dict[str, Any]) -> tuple[Turn, ...]:
+    """In a DSTC2 turn the system speaks first, so each reply is taken from the turn after."""
+    heard = [
+        n_best([_heard(entry) for entry in turn["input"]["live"]["slu-hyps"]])
+        for turn in log["turns"]
+    ]
+    replies = [_system_act(turn["output"]["dialog-acts"]) for turn in log["turns"][1:]]
+    return tuple(map(Turn, heard, [*replies, None]))
+
+
+def _items_by_kind(acts: list[dict[str, Any]]) -> dict[str, tuple[Item, ...]]:
+    found: dict[str, tuple[Item, ...]] = {}
+    for act in acts:
+        items = tuple(_item(word(slot), word(value)) for slot, value in act["slots"])
+        found[word(act["act"])] = found.get(word(act["act"]), ()) + items
+    return found
+
+
+def _item(slot: str, value: str) -> Item:
+    if slot == "slot":
+        return value, None
+    return (None if slot == "this" else slot), value
+
+
+def _heard(entry: dict[str, Any]) -> Heard:
+    found = _items_by_kind(entry["slu-hyp"])
+    kind = next((kind for kind in (*_USER_KINDS, *found) if kind in found), "null")
+    informed = found.get("inform", ()) if kind != "inform" else ()
+    return Heard(Act(kind, found.get(kind, ()) + informed), float(entry["score"]))
+
+
+def _system_act(acts: list[dict[str, Any]]) -> Act:
+    found = _items_by_kind(acts)
+    if "canthelp" in found:
+        excluded = tuple(name for _, name in found.get("canthelp.exception", ()) if name)
+        return Act("inform", (("name", "none"), *found["canthelp"]), excluded)
+    if "offer" in found:
+        return Act("inform", found["offer"] + found.get("inform", ()))
+    kind = next((kind for kind in found if kind != "impl-conf"), "null")
+    return Act(_SYSTEM_KINDS.get(kind, kind), found.get(kind, ()))

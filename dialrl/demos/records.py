@@ -1,0 +1,76 @@
+"""A logged dialogue as plain dialogue acts, whichever corpus it came from."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from dialrl.errors import UserError
+
+Item = tuple[str | None, str | None]  # a request has no value, and "I don't care" has no slot
+
+
+class Act(NamedTuple):
+    kind: str
+    slots: tuple[Item, ...] = ()
+    excluded: tuple[str, ...] = ()  # the names in "there is nothing other than ..."
+
+
+class Heard(NamedTuple):
+    """One entry of an n-best list."""
+
+    act: Act
+    p: float = 1.0
+
+
+class Turn(NamedTuple):
+    """The user speaks, then the system answers, unless the log ends first."""
+
+    user: tuple[Heard, ...]
+    system: Act | None
+    action: str | None = None  # the summary action, where the log knows it
+
+
+class Record(NamedTuple):
+    turns: tuple[Turn, ...]
+    id: str = ""
+    domain: str | None = None
+    success: bool | None = None
+    where: str = ""  # the file and the line or call, for messages
+
+
+class Tally(defaultdict[str, Counter[str]]):
+    """Counts of what an import met, under headings."""
+
+    def __init__(self) -> None:
+        super().__init__(Counter)
+
+
+def word(text: Any) -> str:
+    """A slot, value or act as domains spell it. Logs may hold numbers for numeric values."""
+    if not isinstance(text, str | int | float):
+        raise ValueError(f"expected text but found {text!r:.40}")
+    return str(text).strip().lower()
+
+
+def n_best(entries: list[Heard]) -> tuple[Heard, ...]:
+    """The entries, if their confidences can be probabilities."""
+    if not all(0 <= entry.p <= 1.001 for entry in entries):
+        raise ValueError("a confidence is not between 0 and 1")
+    total = sum(entry.p for entry in entries)
+    if total > 1.02:  # leaves room for confidences rounded to two places
+        raise ValueError(f"the confidences of one user turn add up to {total:.3g}, more than 1")
+    return tuple(entries)
+
+
+@contextmanager
+def reading(where: str) -> Iterator[None]:
+    """Turns whatever is wrong with the JSON being picked apart into a message about `where`."""
+    try:
+        yield
+    except KeyError as error:
+        raise UserError(f"{where}: the field {error} is missing.") from None
+    except (TypeError, AttributeError, IndexError, RecursionError) as error:
+        raise UserError(f"{where}: a field has the wrong form ({error}).") from None
+    except ValueError as error:
+        raise UserError(f"{where}: {error}.") from None
