@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Int
@@ -12,6 +12,13 @@ from jaxtyping import Int
 NAME = "name"
 DONTCARE = "dontcare"
 NOT_AVAILABLE = "not available"
+
+
+class Ranges(NamedTuple):
+    """How the values of a search slot divide a column of numbers."""
+
+    column: str  # the slot that holds the exact numbers
+    edges: tuple[float, ...]  # where each value after the first begins
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +32,9 @@ class Domain:
     search_slots: tuple[str, ...]  # in alphabetical order
     cells: dict[str, tuple[str, ...]]  # a column for each requestable slot
     goals: Literal["pydial", "rows"] = "pydial"  # how users' constraints are drawn
+    labels: dict[str, str] = field(default_factory=dict)  # what people call a slot, if it differs
+    ranges: dict[str, Ranges] = field(default_factory=dict)
+    synonyms: dict[str, dict[str, str]] = field(default_factory=dict)  # slot, then phrase, to value
 
     @property
     def rows(self) -> int:
@@ -35,9 +45,41 @@ class Domain:
         index = {value: code for code, value in enumerate(self.informable[slot])}
         return np.array([index.get(cell.lower(), -1) for cell in self.cells[slot]], np.int32)
 
+    def label(self, slot: str) -> str:
+        return self.labels.get(slot, slot.replace("_", " "))
+
+    def to_plain(self) -> dict[str, Any]:
+        """Only dicts, lists, strings and numbers."""
+        return json.loads(json.dumps(self._fields()))
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Self:
+        return cls(
+            name=plain["name"],
+            entity=plain["entity"],
+            requestable=tuple(plain["requestable"]),
+            informable={slot: tuple(plain["informable"][slot]) for slot in plain["slot_order"]},
+            search_slots=tuple(plain["search_slots"]),
+            cells={slot: tuple(plain["cells"][slot]) for slot in plain["requestable"]},
+            goals=plain["goals"],
+            labels=dict(plain["labels"]),
+            ranges={
+                slot: Ranges(column, tuple(edges))
+                for slot, (column, edges) in plain["ranges"].items()
+            },
+            synonyms=dict(plain["synonyms"]),
+        )
+
+    def _fields(self) -> dict[str, Any]:
+        # Stores may sort a dict's keys, and the order of slots fixes the layout of the belief.
+        named = {each.name: getattr(self, each.name) for each in fields(self)}
+        return {**named, "slot_order": list(self.informable)}
+
     @cached_property
     def digest(self) -> str:
-        content = json.dumps({**asdict(self), "name": None}, sort_keys=True)
+        """A hash of all that a dialogue depends on, which leaves out how chat words things."""
+        wording = dict.fromkeys(("name", "entity", "labels", "synonyms"))
+        content = json.dumps(self._fields() | wording, sort_keys=True)
         return hashlib.sha256(content.encode()).hexdigest()[:16]
 
     def __hash__(self) -> int:
