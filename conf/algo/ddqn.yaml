@@ -1,0 +1,7 @@
+# Double DQN. See docs/algorithms/dqn.md.
+defaults:
+  - dqn
+  - _self_
+
+name: ddqn
+double: true

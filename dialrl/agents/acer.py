@@ -1,0 +1,49 @@
+"""ACER (Wang et al., 2017), with TRACER's trust region in the space of the weights."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from dialrl.agents import losses
+from dialrl.agents.actor_critic import Objectives, SharedActorCritic
+from dialrl.agents.packing import Turns
+from dialrl.agents.returns import retrace
+
+
+class Acer(SharedActorCritic, kw_only=True):
+    """The critic is Q, fitted to Retrace targets."""
+
+    truncation: float
+    trace_decay: float
+
+    def heads(self) -> dict[str, int]:
+        return {"policy": self.spec.actions, "critic": self.spec.actions}
+
+    def objectives(
+        self,
+        log_pi: Float[Array, "turns actions"],
+        critic: Float[Array, "turns actions"],
+        turns: Turns,
+    ) -> Objectives:
+        q_taken = losses.chosen(critic, turns.action)
+        log_ratio = self.log_ratio(log_pi, turns)
+        q_retrace = retrace(
+            q=q_taken,
+            value=(jnp.exp(log_pi) * critic).sum(-1),
+            reward=self.scaled(turns.reward),
+            log_ratio=log_ratio,
+            timeline=turns.timeline,
+            discount=self.discount,
+            trace_decay=self.trace_decay,
+        )
+        q_retrace = jax.lax.stop_gradient(q_retrace)
+        gain = losses.truncated_policy_objective(
+            log_pi,
+            q=critic,
+            behaviour=turns.notes,
+            action=turns.action,
+            q_retrace=q_retrace,
+            truncation=self.truncation,
+        )
+        statistics = {"ratios_above": log_ratio > jnp.log(self.truncation)}
+        return Objectives(gain, (q_retrace - q_taken) ** 2, statistics)

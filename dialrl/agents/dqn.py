@@ -1,0 +1,192 @@
+"""DQN (Mnih et al., 2015), with double targets, a duelling head and priorities as switches."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Bool, Float, Int
+
+from dialrl.agents import losses
+from dialrl.agents.exploration import annealed, epsilon_greedy, greedy
+from dialrl.agents.networks import Network, dense, duelling, features
+from dialrl.agents.neural import NeuralAgent
+from dialrl.agents.replay import Transitions, TurnReplay
+from dialrl.core import Dialogues, Observation, Statistics, Views, static
+from dialrl.draws import Draws, Key, fold
+
+_LEAST_PRIORITY = 1e-3  # so that a turn with no error is still replayed now and then
+
+
+class Learner(NamedTuple):
+    weights: Network
+    optimiser: optax.OptState
+    target: Network
+    replay: TurnReplay
+    priorities: Float[Array, "capacity"] | None
+    best_success: Float[Array, ""]  # of any round, for the flush
+    refilling: Bool[Array, ""]  # the round before this one flushed the replay
+
+
+class DQN(NeuralAgent, kw_only=True):
+    """For another architecture, override `new_weights` and `q_values`."""
+
+    double: bool = static()
+    duelling: bool = static()
+    loss: str = static()
+    optimiser: str = static()
+    weight_decay: float
+    target_rate: float
+    replay: int = static()
+    minibatch: int = static()
+    warm_up: int
+    updates: int
+    update_unit: str = static()
+    prioritised: bool = static()
+    priority_exponent: float
+    correction_start: float
+    rule_dialogues: int = static()
+    flush: bool = static()
+    flush_success: float
+
+    def new_weights(self, key: Key) -> Network:
+        heads = {"q": self.spec.actions} | ({"value": 1} if self.duelling else {})
+        return self.new_network(key, heads)
+
+    def q_values(self, weights: Network, views: Views) -> Float[Array, "*turns actions"]:
+        shared = features(weights, views["belief"])
+        q = dense(weights["q"], shared)
+        return duelling(dense(weights["value"], shared), q) if self.duelling else q
+
+    def descent(self) -> optax.GradientTransformation:
+        if self.optimiser == "rmsprop":
+            return optax.rmsprop(self.learning_rate, decay=0.999, eps=1e-8)  # TC-Bot's
+        return super().descent()
+
+    @property
+    def warm_start_dialogues(self) -> int:
+        return self.rule_dialogues
+
+    def init(self, key: Key) -> Learner:
+        blank = Learner(
+            weights={},
+            optimiser=(),
+            target={},
+            replay=TurnReplay.empty(self.spec, self.views, self.replay),
+            priorities=jnp.zeros(self.replay) if self.prioritised else None,
+            best_success=jnp.float32(0),
+            refilling=jnp.bool(False),
+        )
+        return self.with_weights(blank, self.new_weights(key))
+
+    def warm_start(self, learner: Learner, dialogues: Dialogues, key: Key) -> Learner:
+        return self._store(learner, dialogues)
+
+    def weights(self, learner: Learner) -> Network:
+        return learner.weights
+
+    def with_weights(self, learner: Learner, weights: Network) -> Learner:
+        return learner._replace(
+            weights=weights,
+            optimiser=self.descent().init(weights),
+            target=jax.tree.map(jnp.copy, weights),
+        )
+
+    def act(
+        self, weights: Network, memory: None, seen: Observation, key: Key
+    ) -> tuple[Int[Array, ""], None]:
+        return greedy(self.q_values(weights, seen.views), seen.legal), None
+
+    def explore(
+        self, learner: Learner, memory: None, seen: Observation, played: Int[Array, ""], key: Key
+    ) -> tuple[Int[Array, ""], None, None]:
+        q = self.q_values(learner.weights, seen.views)
+        return Draws(key).weighted(epsilon_greedy(q, seen.legal, self.epsilon(played))), None, None
+
+    def learn(
+        self, learner: Learner, fresh: Dialogues, played: Int[Array, ""], key: Key
+    ) -> tuple[Learner, Statistics]:
+        learner = self._store(learner, fresh)
+        if self.flush:
+            learner = self._flush_if_improved(learner, fresh)
+        replay, target = learner.replay, learner.target
+        batches = self.updates * (
+            replay.size // self.minibatch if self.update_unit == "pass" else 1
+        )
+        batches = jnp.where(replay.added >= self.warm_up, batches, 0)
+
+        def update(index: Int[Array, ""], carry: tuple) -> tuple:
+            weights, optimiser, priorities, total = carry
+            rows, importance = self._pick(replay, priorities, played, fold(key, index))
+            (loss, error), gradient = jax.value_and_grad(self.batch_loss, has_aux=True)(
+                weights, target, replay.transitions(rows), importance
+            )
+            if self.prioritised:
+                priority = (jnp.abs(error) + _LEAST_PRIORITY) ** self.priority_exponent
+                priorities = priorities.at[rows].set(priority)
+            gradient = self._with_weight_decay(gradient, weights)
+            return *self.descend(weights, optimiser, gradient), priorities, total + loss
+
+        weights, optimiser, priorities, total = jax.lax.fori_loop(
+            0, batches, update, (learner.weights, learner.optimiser, learner.priorities, 0.0)
+        )
+        learner = learner._replace(
+            weights=weights,
+            optimiser=optimiser,
+            priorities=priorities,
+            target=optax.incremental_update(weights, target, self.target_rate),
+        )
+        updates = batches.astype(jnp.float32)
+        return learner, {"td_loss": total / jnp.maximum(updates, 1), "updates": updates}
+
+    def batch_loss(
+        self, weights: Network, target: Network, turns: Transitions, importance: Float[Array, "..."]
+    ) -> tuple[Float[Array, ""], Float[Array, "turns"]]:
+        """The mean loss, and each turn's TD error."""
+        next_q_target = self.q_values(target, turns.next_views)
+        wanted = losses.double_q_target(
+            self.q_values(weights, turns.next_views) if self.double else next_q_target,
+            next_q_target,
+            next_legal=turns.next_legal,
+            reward=self.scaled(turns.reward),
+            discount=jnp.where(turns.last, 0, self.discount),
+        )
+        error = wanted - losses.chosen(self.q_values(weights, turns.views), turns.action)
+        return (importance * losses.td_loss(error, self.loss)).mean(), error
+
+    def _with_weight_decay(self, gradient: Network, weights: Network) -> Network:
+        """As in TC-Bot: biases are spared, and the penalty is shared out over the minibatch."""
+        rate = self.weight_decay / self.minibatch
+        return jax.tree.map(lambda g, w: g + rate * w if w.ndim > 1 else g, gradient, weights)
+
+    def _store(self, learner: Learner, fresh: Dialogues) -> Learner:
+        """New turns get the highest priority in the replay, so that each is soon replayed."""
+        priorities = learner.priorities
+        if priorities is not None:
+            highest = jnp.where(learner.replay.size > 0, priorities.max(), 1)
+            priorities = priorities.at[learner.replay.places(fresh)].set(highest, mode="drop")
+        return learner._replace(replay=learner.replay.add(fresh), priorities=priorities)
+
+    def _pick(
+        self, replay: TurnReplay, priorities: Array | None, played: Int[Array, ""], key: Key
+    ) -> tuple[Int[Array, "minibatch"], Float[Array, "..."]]:
+        """Rows to replay, and weights that undo the bias of priorities (Schaul et al., 2016)."""
+        if priorities is None:
+            return replay.pick(key, self.minibatch), jnp.ones(())
+        rows, probability = replay.pick_weighted(key, self.minibatch, priorities)
+        correction = annealed(self.correction_start, 1.0, self.epsilon_dialogues, played)
+        return rows, (probability.min() / probability) ** correction
+
+    def _flush_if_improved(self, learner: Learner, fresh: Dialogues) -> Learner:
+        """TC-Bot's rule: a round that equals the best so far empties the replay.
+
+        Nothing is then left to train on, and the next round, which is not judged, refills it.
+        """
+        success = (fresh.reward > 0).any(1).mean()  # only success is ever paid for
+        judged = ~learner.refilling
+        flush = judged & (success >= jnp.maximum(learner.best_success, self.flush_success))
+        return learner._replace(
+            replay=learner.replay.emptied(flush),
+            best_success=jnp.maximum(learner.best_success, jnp.where(judged, success, 0)),
+            refilling=flush,
+        )

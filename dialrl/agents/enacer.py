@@ -1,0 +1,73 @@
+"""eNACER (Su et al., 2017): the episodic natural actor-critic, on replayed dialogues."""
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float
+
+from dialrl.agents import losses, natural_gradient
+from dialrl.agents.natural_gradient import Factors
+from dialrl.agents.networks import Network, activations, dense
+from dialrl.agents.packing import Batch, Turns
+from dialrl.agents.returns import discounted_sum
+from dialrl.agents.softmax_agent import Model, SoftmaxAgent
+from dialrl.core import Statistics, static
+
+
+class Enacer(SoftmaxAgent, kw_only=True):
+    ridge: float
+    target: str = static()
+    row_entropy: float
+    entropy_weight: float
+    step_rule: str = static()
+    step_divergence: float
+
+    def heads(self) -> dict[str, int]:
+        return {"policy": self.spec.actions}
+
+    def descent(self) -> optax.GradientTransformation:
+        return super().descent() if self.step_rule == "adam" else optax.sgd(1.0)
+
+    def gradient(self, model: Model, batch: Batch) -> tuple[Network, Statistics]:
+        """Minus the natural gradient: the x of equation 7."""
+        chunks, (stack, returns, sums) = batch.stack(
+            lambda turns: self._equations(model.weights, turns, batch.size)
+        )
+        gram = natural_gradient.gram(stack, chunks)
+        alpha = natural_gradient.dual_solution(gram, returns.sum(0), self.ridge)
+        direction = natural_gradient.combine(stack, chunks, -alpha)
+        turns = batch.lengths.sum()
+        statistics = {name: total.sum() / turns for name, total in sums.items()}
+        statistics["natural_gradient_norm"] = optax.tree.norm(direction)
+        if self.step_rule == "divergence":
+            curvature = natural_gradient.fisher_norm(stack, chunks, direction) / turns
+            length = jnp.where(curvature > 0, jnp.sqrt(2 * self.step_divergence / curvature), 0)
+            direction = optax.tree.scale(length, direction)
+        return direction, statistics
+
+    def _equations(
+        self, weights: Network, turns: Turns, dialogues: int
+    ) -> tuple[Factors, Float[Array, "dialogues"], Statistics]:
+        """A chunk's share of the rows and of the returns, and sums of statistics."""
+        timeline = turns.timeline
+        layers = activations(weights, turns.views["belief"])
+        logits = dense(weights["policy"], layers[-1])
+
+        def row(logits: Float[Array, "turns actions"]) -> tuple[Array, tuple[Array, Array]]:
+            log_pi = self.log_policy(logits, turns.legal)
+            entropy = losses.entropy(log_pi)
+            total = (losses.chosen(log_pi, turns.action) + self.row_entropy * entropy).sum()
+            return total, (log_pi, entropy)
+
+        error, (log_pi, entropy) = jax.grad(row, has_aux=True)(logits)
+        member = jax.nn.one_hot(turns.dialogue, dialogues) * timeline.played[:, None]
+        factors = natural_gradient.backpropagate(weights, layers, "policy", error, member)
+
+        importance, statistics = self.weigh(log_pi, turns)
+        reward = self.scaled(turns.reward)
+        if self.target == "last_reward":
+            reward = jnp.where(timeline.remaining == 1, reward, 0)
+        reward -= self.entropy_weight * losses.chosen(log_pi, turns.action)
+        returns = discounted_sum(reward, timeline, self.discount, importance.onward)
+        sums = jax.tree.map(timeline.total, statistics | {"entropy": entropy})
+        return factors, jnp.where(timeline.step == 0, returns, 0) @ member, sums
