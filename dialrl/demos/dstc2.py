@@ -5,22 +5,20 @@ from pathlib import Path
 from typing import Any
 
 from dialrl.demos.archives import members
-from dialrl.demos.records import Act, Heard, Item, Record, Turn, n_best, reading, word
+from dialrl.demos.records import (
+    Act,
+    Heard,
+    Item,
+    ItemsByKind,
+    Record,
+    Turn,
+    n_best,
+    one_user_act,
+    reading,
+    word,
+)
 from dialrl.errors import UserError
 
-# DSTC2 splits one utterance into several acts where PyDial has one act with several items. The
-# first of these kinds that a hypothesis holds becomes the kind of the whole.
-_USER_KINDS = (
-    "bye",
-    "reqalts",
-    "request",
-    "confirm",
-    "deny",
-    "affirm",
-    "negate",
-    "hello",
-    "inform",
-)
 _SYSTEM_KINDS = {"expl-conf": "confirm", "welcomemsg": "hello"}
 
 
@@ -51,8 +49,8 @@ def _turns(log: dict[str, Any]) -> tuple[Turn, ...]:
     return tuple(map(Turn, heard, [*replies, None]))
 
 
-def _items_by_kind(acts: list[dict[str, Any]]) -> dict[str, tuple[Item, ...]]:
-    found: dict[str, tuple[Item, ...]] = {}
+def _items_by_kind(acts: list[dict[str, Any]]) -> ItemsByKind:
+    found: ItemsByKind = {}
     for act in acts:
         items = tuple(_item(word(slot), word(value)) for slot, value in act["slots"])
         found[word(act["act"])] = found.get(word(act["act"]), ()) + items
@@ -66,10 +64,7 @@ def _item(slot: str, value: str) -> Item:
 
 
 def _heard(entry: dict[str, Any]) -> Heard:
-    found = _items_by_kind(entry["slu-hyp"])
-    kind = next((kind for kind in (*_USER_KINDS, *found) if kind in found), "null")
-    informed = found.get("inform", ()) if kind != "inform" else ()
-    return Heard(Act(kind, found.get(kind, ()) + informed), float(entry["score"]))
+    return Heard(one_user_act(_items_by_kind(entry["slu-hyp"])), float(entry["score"]))
 
 
 def _system_act(acts: list[dict[str, Any]]) -> Act:

@@ -51,7 +51,7 @@ def _parse(text: str) -> Any:
 
 
 def _fields(plain: Any, what: str, known: tuple[str, ...] | None = None) -> dict[str, Any]:
-    """A JSON object with its keys in lower case. A misspelt key would lose data, so it is refused."""
+    """A JSON object with its keys in lower case. A misspelt key would lose data silently."""
     if not isinstance(plain, dict):
         raise ValueError(f"{what} must be a JSON object, not {json.dumps(plain):.40}")
     fields = {key.lower(): value for key, value in plain.items() if value is not None}

@@ -8,6 +8,17 @@ from typing import Any, NamedTuple
 from dialrl.errors import UserError
 
 Item = tuple[str | None, str | None]  # a request has no value, and "I don't care" has no slot
+ItemsByKind = dict[str, tuple[Item, ...]]
+
+# The headings of a `Tally`.
+SKIPPED = "Dialogues skipped"
+DROPPED = "Turns dropped"
+RULES = "Turns decided by a rule"
+UNKNOWN_ACTS = "Unknown user acts, heard as null()"
+UNKNOWN_SLOTS = "Unknown slots, left out"
+UNKNOWN_VALUES = "Unknown values, left out"
+
+_LEADING_KINDS = ("bye", "reqalts", "request", "confirm", "deny", "affirm", "negate", "hello")
 
 
 class Act(NamedTuple):
@@ -51,6 +62,13 @@ def word(text: Any) -> str:
     if not isinstance(text, str | int | float):
         raise ValueError(f"expected text but found {text!r:.40}")
     return str(text).strip().lower()
+
+
+def one_user_act(found: ItemsByKind) -> Act:
+    """Other corpora give an utterance several acts, where PyDial has one with several items."""
+    kind = next((kind for kind in (*_LEADING_KINDS, "inform", *found) if kind in found), "null")
+    informed = found.get("inform", ()) if kind != "inform" else ()
+    return Act(kind, found.get(kind, ()) + informed)
 
 
 def n_best(entries: list[Heard]) -> tuple[Heard, ...]:

@@ -1,0 +1,6 @@
+defaults: [_learning, _self_]
+
+name: dstc2
+path: null # an archive or folder in DSTC2's layout; by default the one from `dialrl data fetch`
+limits:
+  path: path or null

@@ -1,0 +1,1 @@
+"""Reports, plots and probes of what a policy has learned."""
