@@ -1,0 +1,129 @@
+"""TC-Bot's data files: read without running anything in them, and checked."""
+
+import io
+import json
+import pickle
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+from dialrl.errors import UserError
+
+# fmt: off
+SLOTS = (
+    "actor", "actress", "city", "closing", "critic_rating", "date", "description",
+    "distanceconstraints", "genre", "greeting", "implicit_value", "movie_series", "moviename",
+    "mpaa_rating", "numberofpeople", "numberofkids", "taskcomplete", "other", "price", "seating",
+    "starttime", "state", "theater", "theater_chain", "video_format", "zip", "result", "ticket",
+    "mc_list",
+)
+# fmt: on
+
+MAX_ROWS = 20_000
+MAX_GOALS = 100_000
+MAX_BYTES = 32 * 2**20
+
+Row = dict[str, str]
+
+
+class MovieGoal(NamedTuple):
+    constraints: dict[str, str]
+    requests: tuple[str, ...]  # without `ticket`, which every user wants
+
+
+# The pure-Python reader, because the C one allocates a table as large as any index in the file.
+class _DataUnpickler(pickle._Unpickler):
+    """Builds lists, dicts, strings and numbers. Every other object needs `find_class`."""
+
+    def find_class(self, module: str, name: str) -> NoReturn:
+        raise UserError(f"names the class or function {module + '.' + name!r}")
+
+
+def read(path: Path) -> Any:
+    """A Python 2 or 3 pickle of plain data, or JSON, whatever the file is called."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if len(content) > MAX_BYTES:
+        raise UserError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB. Use a part of it.")
+    if not content.strip():
+        raise UserError(f"{path} is empty. Copy or fetch it again.")
+    try:
+        if content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"[")):
+            return json.loads(content)
+        if content.startswith(b"("):  # the text protocol, which a Windows checkout rewrites
+            content = content.replace(b"\r\n", b"\n")
+        return _DataUnpickler(io.BytesIO(content), encoding="utf-8").load()
+    except UserError as refusal:
+        raise UserError(
+            f"{path} {refusal}, and loading that could run code. "
+            "Save it with only lists, dicts and strings."
+        ) from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path} holds text that is not UTF-8. Save it as UTF-8.") from None
+    except json.JSONDecodeError as error:
+        raise UserError(f"{path} is cut off or not valid JSON: {error}.") from None
+    except Exception:  # a damaged pickle may raise anything
+        raise UserError(
+            f"{path} is cut off, damaged, or neither a pickle nor JSON. Copy or fetch it again."
+        ) from None
+
+
+def parse_rows(content: Any, source: str) -> tuple[Row, ...]:
+    """A knowledge base: rows by id, or a list of them. Columns that are no slot are dropped."""
+    rows = list(content.values()) if isinstance(content, dict) else content
+    shape = "a knowledge base maps each row's id to a dict of slot and value"
+    _check_records(rows, source, "rows", MAX_ROWS, shape)
+    kept = tuple(
+        {slot: _text(row[slot], f"{source}: row {number}", slot) for slot in SLOTS if slot in row}
+        for number, row in enumerate(rows)
+    )
+    if not any(kept):
+        raise UserError(f"{source} has no column named as a slot, such as moviename: {shape}.")
+    return kept
+
+
+def parse_goals(content: Any, source: str) -> tuple[MovieGoal, ...]:
+    shape = "a goal file is a list of dicts, each with inform_slots and request_slots"
+    _check_records(content, source, "goals", MAX_GOALS, shape)
+    goals = []
+    for number, goal in enumerate(content):
+        where = f"{source}: goal {number}"
+        constraints, requests = goal.get("inform_slots"), goal.get("request_slots")
+        if not isinstance(constraints, dict) or not isinstance(requests, dict | list):
+            raise UserError(f"{where} lacks inform_slots or request_slots: {shape}.")
+        for slot in (*constraints, *requests):
+            _check_slot(slot, where)
+        values = {slot: _text(value, where, slot) for slot, value in constraints.items()}
+        goals.append(MovieGoal(values, tuple(sorted(set(requests) - {"ticket"}))))
+    return tuple(goals)
+
+
+def parse_dictionary(content: Any, source: str) -> dict[str, tuple[str, ...]]:
+    if not isinstance(content, dict) or not all(isinstance(v, list) for v in content.values()):
+        raise UserError(f"{source} is not a dictionary, which maps each slot to a list of values.")
+    return {
+        slot: tuple(_text(value, source, slot) for value in content[slot])
+        for slot in SLOTS
+        if content.get(slot)
+    }
+
+
+def _check_records(records: Any, source: str, kind: str, limit: int, shape: str) -> None:
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise UserError(f"{source} does not hold {kind}: {shape}.")
+    if not 0 < len(records) <= limit:
+        raise UserError(f"{source} has {len(records):,} {kind}; it needs from 1 to {limit:,}.")
+
+
+def _check_slot(slot: Any, where: str) -> None:
+    if slot not in SLOTS:
+        shown = repr(slot[:40]) if isinstance(slot, str) else f"of type {type(slot).__name__}"
+        raise UserError(f"{where} has the unknown slot {shown}. Use one of: {', '.join(SLOTS)}.")
+
+
+def _text(value: Any, where: str, slot: str) -> str:
+    if not isinstance(value, str | int | float):
+        raise UserError(f"{where} has a {type(value).__name__} for {slot}. Make it a string.")
+    return str(value)

@@ -1,0 +1,95 @@
+"""The knowledge base. A set of rows is a bitset, so a query is a few dozen ANDs."""
+
+import math
+from typing import NamedTuple, Self
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Int, UInt32
+
+from dialrl.domains.movies import MovieDomain
+from dialrl.domains.movies_files import SLOTS
+from dialrl.errors import UserError
+from dialrl.simulators.tcbot.acts import ABSENT, DONTCARE, NOMATCH, TICKET, Slot, Values
+from dialrl.simulators.tcbot.vocabulary import Vocabulary
+
+Rows = UInt32[Array, "words"]
+
+MAX_VALUES = 100_000
+
+_WORD = 32
+_NOT_SEARCHED = np.isin(SLOTS, ("ticket", "numberofpeople", "taskcomplete", "closing"))
+_NOT_COUNTED = np.arange(len(SLOTS)) == TICKET
+
+
+class KnowledgeBase(NamedTuple):
+    folded: Int[Array, "values"]  # the same for values that differ only in case
+    agreeing: UInt32[Array, "values words"]  # whatever the case; all rows for ABSENT and DONTCARE
+    frequency: Int[Array, "values"]  # rows that hold the value, whatever the case
+    spellings: Int[Array, "slots most"]  # each column's values in byte order, padded with NOMATCH
+    cells: Int[Array, "slots words bits"]  # indices into `spellings`
+
+    @classmethod
+    def build(cls, domain: MovieDomain, vocabulary: Vocabulary) -> Self:
+        folded = vocabulary.folded
+        if len(folded) > MAX_VALUES:
+            raise UserError(
+                f"{domain.name} has {len(folded):,} distinct values, over the limit of "
+                f"{MAX_VALUES:,}. Drop some rows or a column of free text."
+            )
+        words = math.ceil(len(domain.rows) / _WORD)
+        codes = np.full((len(SLOTS), words * _WORD), ABSENT, np.int32)
+        codes[:, : len(domain.rows)] = np.transpose([vocabulary.encode(row) for row in domain.rows])
+
+        word, bit = np.divmod(np.arange(len(domain.rows), dtype=np.uint32), _WORD)
+        agreeing = np.zeros((len(folded), words), np.uint32)
+        for column in folded[codes[:, : len(domain.rows)]]:
+            for value in (column, ABSENT, DONTCARE):
+                np.bitwise_or.at(agreeing, (value, word), np.uint32(1) << bit)
+        frequency = np.bincount(folded[codes].ravel(), minlength=len(folded)).astype(np.int32)
+        frequency[[ABSENT, DONTCARE]] = 0
+
+        held = [np.unique(column[column != ABSENT]) for column in codes]
+        most = max(map(len, held))
+        spellings = np.full((len(SLOTS), most), NOMATCH, np.int32)
+        cells = np.empty_like(codes)
+        for slot, (column, values) in enumerate(zip(codes, held, strict=True)):
+            spellings[slot, : len(values)] = values
+            cells[slot] = np.where(column == ABSENT, most, np.searchsorted(values, column))
+        cells = cells.reshape(len(SLOTS), words, _WORD)
+        tables = (folded, agreeing[folded], frequency[folded], spellings, cells)
+        return cls(*map(jnp.asarray, tables))
+
+    def matching(self, belief: Values) -> Rows:
+        return self._agreeing_with_all(jnp.where(_NOT_SEARCHED, ABSENT, belief))
+
+    def any_match(self, belief: Values) -> Bool[Array, ""]:
+        return jnp.any(self.matching(belief) != 0)
+
+    def tally(self, slot: Slot, belief: Values) -> Int[Array, "most"]:
+        """How many matching rows hold each of the slot's `spellings`."""
+        bits = (self.matching(belief)[:, None] >> np.arange(_WORD, dtype=np.uint32)) & 1
+        zeros = jnp.zeros(self.spellings.shape[1], jnp.int32)
+        return zeros.at[self.cells[slot]].add(bits.astype(jnp.int32), mode="drop")
+
+    def commonest(self, slot: Slot, belief: Values) -> Int[Array, ""]:
+        """The slot's most frequent spelling in the matching rows, or NOMATCH.
+
+        A tie goes to the first in byte order, where TC-Bot follows Python 2's hash order.
+        """
+        tally = self.tally(slot, belief)
+        return jnp.where(tally.max() > 0, self.spellings[slot, jnp.argmax(tally)], NOMATCH)
+
+    def counts(self, belief: Values) -> tuple[Int[Array, "slots"], Int[Array, ""]]:
+        """The rows that agree with each entry alone, and with all of them.
+
+        As in TC-Bot, `numberofpeople` counts here though no row has it, so the total falls to
+        zero once it is known.
+        """
+        counted = jnp.where(_NOT_COUNTED, ABSENT, belief)
+        total = jnp.sum(lax.population_count(self._agreeing_with_all(counted)), dtype=jnp.int32)
+        return jnp.where(belief != ABSENT, self.frequency[counted], total), total
+
+    def _agreeing_with_all(self, values: Values) -> Rows:
+        return lax.reduce_and(self.agreeing[values], axes=(0,))

@@ -1,0 +1,127 @@
+"""What the system knows, how it fills in its acts, and what an agent sees."""
+
+from itertools import accumulate
+from typing import NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from dialrl.core import Block, View
+from dialrl.domains.movies_files import SLOTS
+from dialrl.simulators.tcbot.acts import (
+    ABSENT,
+    ACTION_LABELS,
+    ACTION_SLOTS,
+    AVAILABLE,
+    DONTCARE,
+    NO_SLOT,
+    NOMATCH,
+    TASKCOMPLETE,
+    TICKET,
+    Label,
+    SystemAct,
+    Values,
+)
+from dialrl.simulators.tcbot.knowledge import KnowledgeBase
+from dialrl.simulators.tcbot.sets import EMPTY, SlotSet, filled, members, only, overwrite, put
+from dialrl.simulators.tcbot.user import User
+
+
+class Utterance(NamedTuple):
+    """An act without its values."""
+
+    label: Int[Array, ""]
+    informs: SlotSet
+    requests: SlotSet
+
+
+class Tracker(NamedTuple):
+    belief: Values  # the latest value that either side gave each slot
+    user: Utterance
+    system: Utterance
+    turn: Int[Array, ""]  # utterances so far, of both sides
+
+    @classmethod
+    def blank(cls) -> Self:
+        nothing = Utterance(jnp.int32(-1), jnp.uint32(EMPTY), jnp.uint32(EMPTY))
+        return cls(jnp.full(len(SLOTS), ABSENT, jnp.int32), nothing, nothing, jnp.int32(0))
+
+    def hear_user(self, user: User) -> "Tracker":
+        heard = Utterance(user.label, filled(user.said), user.open)
+        return Tracker(overwrite(self.belief, user.said), heard, self.system, self.turn + 1)
+
+    def hear_system(self, act: SystemAct) -> "Tracker":
+        requests = jnp.where(act.label == Label.REQUEST, only(act.slot), EMPTY)
+        said = Utterance(act.label, filled(act.informs), requests)
+        return Tracker(overwrite(self.belief, act.informs), self.user, said, self.turn + 1)
+
+
+def fill(
+    action: Int[Array, ""], belief: Values, kb: KnowledgeBase, look_up: bool = True
+) -> SystemAct:
+    """An action with its values. A policy that never offers a row's value need not `look_up`."""
+    label, slot = jnp.asarray(ACTION_LABELS)[action], jnp.asarray(ACTION_SLOTS)[action]
+    available = kb.any_match(belief)
+    value = jnp.where(available, AVAILABLE, NOMATCH)
+    if look_up:
+        about_tickets = (slot == TICKET) | (slot == TASKCOMPLETE)
+        value = jnp.where(about_tickets, value, kb.commonest(slot, belief))
+    summary = jnp.where(available & (belief == DONTCARE), ABSENT, belief)
+    informed = only(jnp.where(label == Label.INFORM, slot, NO_SLOT))
+    informs = put(jnp.where(slot == TASKCOMPLETE, summary, ABSENT), informed, value)
+    return SystemAct(jnp.asarray(action, jnp.int32), label, slot, informs)
+
+
+def views(max_turns: int) -> tuple[View, ...]:
+    """`belief` is TC-Bot's own vector. `turn` is the hybrid model's, which holds no history."""
+    slots = len(SLOTS)
+    exchange = {
+        f"{side}_{part}": size
+        for side in ("user", "system")
+        for part, size in (("act", len(Label)), ("informs", slots), ("requests", slots))
+    }
+    belief = {
+        **exchange,
+        "current_slots": slots,
+        "turn": 1,
+        "turn_one_hot": max_turns + 4,
+        "rows_exist": slots,
+        "total_exists": 1,
+        "row_counts": slots,
+        "total_count": 1,
+    }
+    turn = {**exchange, "turn": 1, "rows_exist": slots, "row_counts": slots}
+    return (
+        _view("belief", belief),
+        _view("turn", turn),
+        _view("current_slots", dict.fromkeys(SLOTS, 1)),
+    )
+
+
+def _view(name: str, sizes: dict[str, int]) -> View:
+    stops = accumulate(sizes.values())
+    blocks = [Block(b, stop - sizes[b], stop) for b, stop in zip(sizes, stops, strict=True)]
+    return View(name, (blocks[-1].stop,), tuple(blocks))
+
+
+def see(tracker: Tracker, kb: KnowledgeBase, view: View) -> Float[Array, "features"]:
+    current = tracker.belief != ABSENT
+    if view.name == "current_slots":
+        return current.astype(jnp.float32)
+    counts, total = kb.counts(tracker.belief)
+    turns = max(block.stop - block.start for block in view.blocks if block.name.startswith("turn"))
+    parts = {
+        "current_slots": current,
+        "turn": tracker.turn[None] / 10,
+        "turn_one_hot": jax.nn.one_hot(tracker.turn, turns),
+        "rows_exist": counts > 0,
+        "total_exists": total[None] > 0,
+        "row_counts": counts / 100,
+        "total_count": total[None] / 100,
+    }
+    for side, utterance in (("user", tracker.user), ("system", tracker.system)):
+        parts[f"{side}_act"] = jax.nn.one_hot(utterance.label, len(Label))
+        parts[f"{side}_informs"] = members(utterance.informs)
+        parts[f"{side}_requests"] = members(utterance.requests)
+    return jnp.concatenate([parts[block.name].astype(jnp.float32) for block in view.blocks])
