@@ -51,7 +51,7 @@ class Timeline(struct.PyTreeNode):
     def _window(self, values: Array, direction: int, length: Int[Array, "turns"]) -> Array:
         offsets = jnp.arange(self.horizon)
         rows = jnp.arange(len(values))[:, None] + direction * offsets
-        return jnp.where(offsets < length[:, None], values.at[rows].get(mode="clip"), 0)
+        return jnp.where(offsets < length[:, None], jnp.take(values, rows, mode="clip"), 0)
 
 
 class Turns(NamedTuple):
