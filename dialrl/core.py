@@ -103,6 +103,7 @@ class Simulator(struct.PyTreeNode):
 
     version: ClassVar[str]  # changes whenever behaviour does
     failures: ClassVar[tuple[str, ...]]  # why a dialogue can fail, in plain words
+    lanes: ClassVar[int] = 128  # how many test dialogues are best played side by side
 
     def with_noise(self, lowest: float, highest: float) -> Self:
         """The same simulator, with each dialogue's error rate drawn from this range."""

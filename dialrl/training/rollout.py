@@ -1,0 +1,122 @@
+"""Playing a batch of dialogues, turn by turn."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Int, PyTree
+
+from dialrl.core import Dialogues, Observation, Outcome, Simulator, TimeStep
+from dialrl.draws import Draws, Key, fold
+from dialrl.training.policies import Policy
+from dialrl.training.streams import Keys
+
+
+class Lanes(NamedTuple):
+    """Dialogues in progress, side by side."""
+
+    keys: Keys
+    steps: Int[Array, "dialogues"]
+    states: PyTree
+    memory: PyTree
+
+
+class Turn(NamedTuple):
+    seen: Observation
+    act: PyTree
+    notes: PyTree
+    paid: TimeStep
+
+
+class Transcripts(NamedTuple):
+    """All that happened in some dialogues. Leaves start with the axes [dialogues, steps]."""
+
+    states: PyTree  # at each decision
+    acts: PyTree
+    memory: PyTree  # just after each decision
+    dialogues: Dialogues
+    final: PyTree  # the last states, without the axis of steps
+    outcome: Outcome
+
+
+def blank_memories(policy: Policy, count: int) -> PyTree:
+    return jax.tree.map(lambda x: jnp.broadcast_to(x, (count, *x.shape)), policy.blank_memory())
+
+
+def open_lanes(simulator: Simulator, policy: Policy, keys: Keys) -> Lanes:
+    states = simulator.each(simulator.reset)(keys)
+    return Lanes(keys, jnp.zeros(len(keys), jnp.int32), states, blank_memories(policy, len(keys)))
+
+
+def take_turn(
+    simulator: Simulator, policy: Policy, lanes: Lanes, views: tuple[str, ...]
+) -> tuple[Lanes, Turn]:
+    """One decision in every lane, observing `views` beside the policy's own."""
+
+    def turn_keys(key: Key, step: Int[Array, ""]) -> tuple[Key, Key, Key]:
+        draws = Draws(fold(key, step))
+        return draws.key(), draws.key(), draws.key()
+
+    def exchange(state: Any, action: Int[Array, ""], speaking: Key, hearing: Key) -> Any:
+        act = policy.speak(simulator, state, action, speaking)
+        return act, *simulator.play(state, act, hearing)
+
+    choosing, speaking, hearing = jax.vmap(turn_keys)(lanes.keys, lanes.steps)
+    wanted = tuple(dict.fromkeys(policy.views + views))
+    seen = simulator.each(partial(simulator.observe, views=wanted))(lanes.states)
+    actions, memory, notes = jax.vmap(policy.choose)(lanes.memory, seen, choosing)
+    acts, states, paid = simulator.each(exchange)(lanes.states, actions, speaking, hearing)
+    return Lanes(lanes.keys, lanes.steps + 1, states, memory), Turn(seen, acts, notes, paid)
+
+
+def _as_stored(turn: Turn, played: Bool[Array, "dialogues"]) -> Dialogues:
+    views, legal = turn.seen
+    return Dialogues(views, legal, turn.act.action, turn.paid.reward, played, turn.notes)
+
+
+@partial(jax.jit, static_argnames="views")
+def play(
+    simulator: Simulator, policy: Policy, keys: Keys, views: tuple[str, ...] = ()
+) -> tuple[Dialogues, Outcome]:
+    """A whole dialogue for each key. It stops when the longest has ended."""
+
+    @jax.jit  # traced once, for both the shapes and the loop
+    def step(lanes: Lanes) -> tuple[Lanes, Dialogues]:
+        after, turn = take_turn(simulator, policy, lanes, views)
+        return after, _as_stored(turn, ~lanes.states.done)
+
+    def store_turn(carry: tuple[Lanes, Dialogues]) -> tuple[Lanes, Dialogues]:
+        lanes, dialogues = carry
+        after, turn = step(lanes)
+        write = partial(lax.dynamic_update_index_in_dim, index=lanes.steps[0], axis=1)
+        return after, jax.tree.map(write, dialogues, turn)
+
+    lanes = open_lanes(simulator, policy, keys)
+    padding = jax.tree.map(
+        lambda x: jnp.zeros((len(keys), simulator.spec.max_steps, *x.shape[1:]), x.dtype),
+        step.eval_shape(lanes)[1],
+    )
+    padding = padding._replace(legal=~padding.legal)  # a softmax over no action is not finite
+    lanes, dialogues = lax.while_loop(
+        lambda carry: ~carry[0].states.done.all(), store_turn, (lanes, padding)
+    )
+    return dialogues, simulator.each(simulator.outcome)(lanes.states)
+
+
+@partial(jax.jit, static_argnames="views")
+def transcribe(
+    simulator: Simulator, policy: Policy, keys: Keys, views: tuple[str, ...] = ()
+) -> Transcripts:
+    """The dialogues that `play` would give, with every state and act kept."""
+
+    def step(lanes: Lanes, _: None) -> tuple[Lanes, tuple]:
+        after, turn = take_turn(simulator, policy, lanes, views)
+        return after, (lanes.states, turn.act, after.memory, _as_stored(turn, ~lanes.states.done))
+
+    lanes = open_lanes(simulator, policy, keys)
+    lanes, kept = lax.scan(step, lanes, length=simulator.spec.max_steps)
+    states, acts, memory, dialogues = jax.tree.map(lambda x: x.swapaxes(0, 1), kept)
+    outcome = simulator.each(simulator.outcome)(lanes.states)
+    return Transcripts(states, acts, memory, dialogues, lanes.states, outcome)

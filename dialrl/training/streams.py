@@ -1,0 +1,25 @@
+"""A seed's separate random streams, so that testing never changes what is learned."""
+
+from enum import IntEnum
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Int, UInt32
+
+from dialrl.draws import Key, fold
+
+Keys = UInt32[Array, "dialogues 2"]
+
+
+class Stream(IntEnum):
+    WEIGHTS = 0
+    WARM_START = 1
+    TRAINING = 2
+    UPDATES = 3
+    TESTS = 4
+    DEMONSTRATIONS = 5
+
+
+def dialogue_keys(root: Key, stream: Stream, numbers: Int[Array, "dialogues"]) -> Keys:
+    """The keys of a stream's numbered dialogues. A dialogue's key decides all its draws."""
+    return jax.vmap(fold, in_axes=(None, 0))(fold(root, int(stream)), jnp.asarray(numbers))
