@@ -1,0 +1,237 @@
+"""DRQN (Hausknecht and Stone, 2015): Q-learning on the hidden state of a recurrent tracker."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, Int
+
+from dialrl.agents import losses, windows
+from dialrl.agents.exploration import annealed, epsilon_greedy, greedy
+from dialrl.agents.networks import Network, dense, duelling, new_layer
+from dialrl.agents.recurrent import Memory, Tracker
+from dialrl.agents.replay import TurnReplay
+from dialrl.agents.windows import Span, Windows, mean_where
+from dialrl.core import Agent, Dialogues, Observation, Statistics, static
+from dialrl.draws import Draws, Key, fold
+
+Hidden = Float[Array, "steps batch units"]
+
+TRACKER_LAYERS = ("input", "recurrent")
+Q_LAYERS = (*TRACKER_LAYERS, "q", "value")
+
+
+class Objective(NamedTuple):
+    """A loss, the layers that it trains, and the rate of its own optimiser."""
+
+    loss: Callable[[Network, Memory, Windows, Array], Float[Array, ""]]
+    layers: tuple[str, ...]
+    learning_rate: float
+
+    def share(self, weights: Network) -> Network:
+        return {name: layer for name, layer in weights.items() if name in self.layers}
+
+
+class Learner(NamedTuple):
+    weights: Network
+    optimisers: dict[str, optax.OptState]
+    target: Network
+    replay: TurnReplay
+    states: Memory | None  # before each turn of the replay, as they were when it was played
+
+
+class DRQN(Agent, kw_only=True):
+    """The fields are explained in conf/algo/drqn.yaml."""
+
+    tracker: str = static()
+    units: int = static()
+    double: bool = static()
+    duelling: bool = static()
+    loss: str = static()
+    learning_rate: float
+    gradient_clip: float
+    discount: float
+    normalise_rewards: bool = static()
+    hidden_l1: float
+    target_rate: float
+    target_every: int
+    replay: int = static()
+    minibatch: int = static()
+    window: int = static()
+    burn_in: int | None = static()
+    stored_states: bool = static()
+    updates: int = static()
+    rule_dialogues: int = static()
+    epsilon_start: float
+    epsilon_end: float
+    epsilon_dialogues: int
+
+    @property
+    def layer(self) -> Tracker:
+        return Tracker(self.tracker, self.units)
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        return self.layer.views
+
+    @property
+    def warm_start_dialogues(self) -> int:
+        return self.rule_dialogues
+
+    @property
+    def objectives(self) -> dict[str, Objective]:
+        """Each update takes one step on each, in this order, on the same windows."""
+        return {"td_loss": Objective(self.td_loss, Q_LAYERS, self.learning_rate)}
+
+    def new_weights(self, draws: Draws) -> Network:
+        inputs = sum(self.spec.view(name).shape[0] for name in self.layer.views)
+        heads = {"q": self.spec.actions} | ({"value": 1} if self.duelling else {})
+        return self.layer.new_weights(draws, inputs) | {
+            name: new_layer(draws, self.units, outputs, scale=0.1)
+            for name, outputs in heads.items()
+        }
+
+    def q_values(
+        self, weights: Network, hidden: Float[Array, "*turns units"]
+    ) -> Float[Array, "*turns actions"]:
+        q = dense(weights["q"], hidden)
+        return duelling(dense(weights["value"], hidden), q) if self.duelling else q
+
+    def init(self, key: Key) -> Learner:
+        capacity = max(self.replay, 2 * self.spec.max_steps)  # always one whole dialogue
+        replay = TurnReplay.empty(self.spec, self.views, capacity)
+        states = self.layer.blank(capacity) if self.stored_states else None
+        return self.with_weights(Learner({}, {}, {}, replay, states), self.new_weights(Draws(key)))
+
+    def warm_start(self, learner: Learner, dialogues: Dialogues, key: Key) -> Learner:
+        return self._store(learner, dialogues)
+
+    def weights(self, learner: Learner) -> Network:
+        return learner.weights
+
+    def with_weights(self, learner: Learner, weights: Network) -> Learner:
+        optimisers = {
+            name: self._descent(objective).init(objective.share(weights))
+            for name, objective in self.objectives.items()
+        }
+        target = jax.tree.map(jnp.copy, _q_network(weights))
+        return learner._replace(weights=weights, optimisers=optimisers, target=target)
+
+    def blank_memory(self) -> Memory:
+        return self.layer.blank()
+
+    def act(
+        self, weights: Network, memory: Memory, seen: Observation, key: Key
+    ) -> tuple[Int[Array, ""], Memory]:
+        q, memory = self._consider(weights, memory, seen)
+        return greedy(q, seen.legal), memory
+
+    def explore(
+        self, learner: Learner, memory: Memory, seen: Observation, played: Int[Array, ""], key: Key
+    ) -> tuple[Int[Array, ""], Memory, None]:
+        q, memory = self._consider(learner.weights, memory, seen)
+        epsilon = annealed(self.epsilon_start, self.epsilon_end, self.epsilon_dialogues, played)
+        return Draws(key).weighted(epsilon_greedy(q, seen.legal, epsilon)), memory, None
+
+    def learn(
+        self, learner: Learner, fresh: Dialogues, played: Int[Array, ""], key: Key
+    ) -> tuple[Learner, Statistics]:
+        learner = self._store(learner, fresh)
+        spans = jax.vmap(
+            lambda index: windows.draw_spans(
+                learner.replay, fold(key, index), self.minibatch, self._steps, self.spec.max_steps
+            )
+        )(jnp.arange(self.updates))
+        rate_each_update = jnp.where(self.target_every == 0, self.target_rate, 0)
+
+        def update(carry: tuple, span: Span) -> tuple[tuple, Statistics]:
+            weights, optimisers, target = carry
+            batch = windows.read(learner.replay, span, self._steps)
+            hidden = self.hidden_states(target, self.memory_at(target, learner, span), batch)
+            next_q_target = self.q_values(target, hidden[1:])
+            memory = self.memory_at(weights, learner, span)
+            statistics, optimisers = {}, dict(optimisers)
+            for name, objective in self.objectives.items():
+                trained = objective.share(weights)
+                statistics[name], gradient = jax.value_and_grad(objective.loss)(
+                    trained, memory, batch, next_q_target
+                )
+                step, optimisers[name] = self._descent(objective).update(gradient, optimisers[name])
+                weights = weights | optax.apply_updates(trained, step)
+            target = optax.incremental_update(_q_network(weights), target, rate_each_update)
+            return (weights, optimisers, target), statistics
+
+        (weights, optimisers, target), statistics = jax.lax.scan(update, learner[:3], spans)
+        epoch_over = (self.target_every > 0) & (
+            played % jnp.maximum(self.target_every, 1) < self.update_every
+        )
+        target = optax.incremental_update(
+            _q_network(weights), target, epoch_over * self.target_rate
+        )
+        learner = learner._replace(weights=weights, optimisers=optimisers, target=target)
+        return learner, jax.tree.map(jnp.mean, statistics)
+
+    def memory_at(self, weights: Network, learner: Learner, span: Span) -> Memory:
+        """The memory with which each window begins: burnt in from zero or from a stored state."""
+        longest = self.spec.max_steps - self._steps
+        longest = longest if self.burn_in is None else min(self.burn_in, longest)
+        lengths = jnp.minimum(span.earlier, longest)
+        first = (span.start - lengths) % learner.replay.capacity
+        if learner.states is None:
+            memory = self.layer.blank(len(first))
+        else:
+            memory = jax.tree.map(lambda stored: stored[first], learner.states)
+        ring = learner.replay.turns.views
+        return self.layer.burn_in(weights, memory, ring, first, lengths, longest)
+
+    def hidden_states(self, weights: Network, memory: Memory, batch: Windows) -> Hidden:
+        """After each of the batch's views."""
+        return self.layer.unroll(weights, memory, batch.views)["hidden"]
+
+    def td_loss(
+        self, weights: Network, memory: Memory, batch: Windows, next_q_target: Array
+    ) -> Float[Array, ""]:
+        hidden = self.hidden_states(weights, memory, batch)
+        q = self.q_values(weights, hidden)
+        wanted = losses.double_q_target(
+            q[1:] if self.double else next_q_target,
+            next_q_target,
+            next_legal=batch.next_legal,
+            reward=batch.reward / (self.spec.success_reward if self.normalise_rewards else 1),
+            discount=jnp.where(batch.last, 0, self.discount),
+        )
+        error = wanted - losses.chosen(q[:-1], batch.action)
+        sparsity = self.hidden_l1 * jnp.abs(hidden[:-1]).sum(-1)
+        return mean_where(batch.played, losses.td_loss(error, self.loss) + sparsity)
+
+    @property
+    def _steps(self) -> int:
+        return min(self.window, self.spec.max_steps)
+
+    def _descent(self, objective: Objective) -> optax.GradientTransformation:
+        return optax.chain(optax.clip(self.gradient_clip), optax.adam(objective.learning_rate))
+
+    def _consider(
+        self, weights: Network, memory: Memory, seen: Observation
+    ) -> tuple[Array, Memory]:
+        memory = self.layer.advance(weights, memory, self.layer.drive(weights, seen.views))
+        return self.q_values(weights, memory["hidden"]), memory
+
+    def _store(self, learner: Learner, fresh: Dialogues) -> Learner:
+        """The weights have not moved since `fresh` was played, so its states can be had again."""
+        states = learner.states
+        if states is not None:
+            by_step = jax.tree.map(lambda view: view.swapaxes(0, 1), fresh.views)
+            after = self.layer.unroll(learner.weights, self.layer.blank(len(fresh.action)), by_step)
+            places = learner.replay.places(fresh).reshape(fresh.action.shape).T
+            states = {
+                part: states[part].at[places].set(jnp.roll(new, 1, 0).at[0].set(0), mode="drop")
+                for part, new in after.items()
+            }
+        return learner._replace(replay=learner.replay.add(fresh), states=states)
+
+
+def _q_network(weights: Network) -> Network:
+    return {name: layer for name, layer in weights.items() if name in Q_LAYERS}

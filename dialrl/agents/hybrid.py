@@ -1,0 +1,73 @@
+"""The hybrid model: DRQN whose tracker also learns to predict the user's next turn.
+
+From "Hybrid Supervised Reinforced Model for Dialogue Systems". A supervised step and a Q-learning
+step alternate, and both train the tracker.
+"""
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float
+
+from dialrl.agents.drqn import DRQN, TRACKER_LAYERS, Objective
+from dialrl.agents.networks import Network, dense, new_layer
+from dialrl.agents.recurrent import Memory
+from dialrl.agents.windows import Windows, mean_where
+from dialrl.core import static
+from dialrl.draws import Draws
+
+_USER_BLOCKS = ("user_act", "user_informs", "user_requests")
+
+
+class Hybrid(DRQN, kw_only=True):
+    """The fields are explained in conf/algo/hybrid.yaml."""
+
+    supervised_rate: float
+    predict: str = static()
+    predict_from_action: bool = static()
+
+    @property
+    def heads(self) -> dict[str, tuple[str, slice]]:
+        """The view, and the part of it, that each supervised head predicts."""
+        if self.predict == "current_slots":
+            (size,) = self.spec.view("current_slots").shape
+            return {"current_slots": ("current_slots", slice(0, size))}
+        return {name: ("turn", self.spec.view("turn").block(name)) for name in _USER_BLOCKS}
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*super().views, *(view for view, _ in self.heads.values()))))
+
+    @property
+    def objectives(self) -> dict[str, Objective]:
+        layers = (*TRACKER_LAYERS, *self.heads)
+        supervised = Objective(self.supervised_loss, layers, self.supervised_rate)
+        return {"supervised_loss": supervised, **super().objectives}
+
+    def new_weights(self, draws: Draws) -> Network:
+        inputs = self.units + self.spec.actions * self.predict_from_action
+        return super().new_weights(draws) | {
+            name: new_layer(draws, inputs, part.stop - part.start)
+            for name, (_, part) in self.heads.items()
+        }
+
+    def supervised_loss(
+        self, weights: Network, memory: Memory, batch: Windows, next_q_target: Array
+    ) -> Float[Array, ""]:
+        """Cross-entropy with the next turn as heard, or with the slots that are filled now."""
+        now = jax.tree.map(lambda view: view[:-1], batch.views)
+        features = self.layer.unroll(weights, memory, now)["hidden"]
+        if self.predict_from_action:
+            action = jax.nn.one_hot(batch.action, self.spec.actions)
+            features = jnp.concatenate([features, action], -1)
+
+        ahead = self.predict == "next_turn"
+        total = jnp.zeros(batch.action.shape)
+        for name, (view, part) in self.heads.items():
+            logits = dense(weights[name], features)
+            truth = (batch.views[view][1:] if ahead else now[view])[..., part]
+            if name == "user_act":
+                total += optax.softmax_cross_entropy(logits, truth)
+            else:
+                total += optax.sigmoid_binary_cross_entropy(logits, truth).sum(-1)
+        return mean_where(batch.continued if ahead else batch.played, total)
