@@ -1,0 +1,43 @@
+# Each target sets up what it needs in .venv. Pass VENV=... to use another environment.
+VENV ?= .venv
+PYTHON ?= python3
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.dialrl-installed
+EXPERIMENTS := $(basename $(notdir $(wildcard conf/experiment/[a-z]*.yaml)))
+RESULTS ?= outputs/reproduce
+
+.PHONY: install train test lint agreement bench reproduce $(EXPERIMENTS)
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[test]'
+	touch $@
+
+# make train ARGS='algo=enacer noise=0.15'
+train: $(INSTALLED)
+	$(BIN)/dialrl train $(ARGS)
+
+test: $(INSTALLED)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The simulators' scores beside the originals'. Needs $DIALRL_REFERENCE and the real data.
+agreement: $(INSTALLED)
+	$(BIN)/python scripts/agreement.py $(ARGS)
+
+bench: $(INSTALLED)
+	$(BIN)/python scripts/bench.py $(ARGS)
+
+# Every figure of both papers, and the benchmark. Run again, it goes on where it stopped.
+reproduce: $(EXPERIMENTS)
+
+$(EXPERIMENTS): $(INSTALLED)
+	if test -f '$(RESULTS)/$@/sweep.json'; then $(BIN)/dialrl train 'resume=$(RESULTS)/$@'; \
+	else $(BIN)/dialrl train +experiment=$@ 'out=$(RESULTS)/$@' $(ARGS); fi

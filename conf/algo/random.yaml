@@ -1,0 +1,2 @@
+# A uniform choice among the actions that the mask allows.
+name: random

@@ -1,0 +1,65 @@
+"""The `dialrl` program: finds the command, and turns mistakes into plain lines."""
+
+import difflib
+import importlib
+import os
+import sys
+
+from dialrl import __version__
+from dialrl.errors import UserError, explain
+from dialrl.runtime import configure_jax
+
+# Each is the module dialrl.commands.NAME, with a function main(argv).
+COMMANDS = {
+    "train": "Train a policy, test it along the way and save it",
+    "eval": "Score a checkpoint, or the handcrafted or random policy",
+    "report": "Make tables, plots and one HTML page from runs and sweeps",
+    "completion": "Print the shell code for tab completion",
+}
+
+_HELP = """\
+dialrl trains task-oriented dialogue policies by reinforcement learning.
+
+Usage: dialrl COMMAND [key=value ...]
+
+Commands:
+{commands}
+
+Examples:
+  dialrl train algo=tracer noise=0.15 out=outputs/first
+  dialrl eval checkpoint=outputs/first noise=0.3 show=2
+
+`dialrl COMMAND --help` explains a command."""
+
+
+def main(argv: list[str] | None = None) -> int:
+    try:
+        return _dispatch(sys.argv[1:] if argv is None else argv) or 0
+    except BrokenPipeError:  # the reader left, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (UserError, OSError) as error:
+        print(explain(error), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _dispatch(words: list[str]) -> int | None:
+    if words[:1] in (["-sc"], ["--shell-completion"]):  # how Hydra's users ask for it
+        words = ["completion", *words[1:]]
+    if words[:1] in (["-m"], ["--multirun"], ["help"]) and len(words) > 1:
+        words = [words[1], "--help" if words[0] == "help" else words[0], *words[2:]]
+    if not words or words[0] in ("-h", "--help", "help"):
+        lines = (f"  {name:<12}{job}" for name, job in COMMANDS.items())
+        print(_HELP.format(commands="\n".join(lines)))
+        return 0
+    if words[0] == "--version":
+        print(f"dialrl {__version__}")
+        return 0
+    if words[0] not in COMMANDS:
+        close = difflib.get_close_matches(words[0], COMMANDS, n=1)
+        hint = f" Did you mean {close[0]}?" if close else ""
+        raise UserError(f"There is no command {words[0]}.{hint}\nCommands: {', '.join(COMMANDS)}.")
+    configure_jax()
+    return importlib.import_module(f"dialrl.commands.{words[0]}").main(words[1:])

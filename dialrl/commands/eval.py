@@ -1,0 +1,49 @@
+"""Score a checkpoint, or the handcrafted or random policy, and say why dialogues failed.
+
+Examples:
+  dialrl eval checkpoint=outputs/first
+  dialrl eval checkpoint=outputs/first noise=0.3 show=2
+  dialrl eval algo=handcrafted sim=env3 dialogues=10000
+  dialrl eval -m checkpoint=outputs/first,outputs/second noise=0,0.15,0.3
+
+A run of several seeds gives the mean of their scores. Whatever is not named here, such as
+sim.masks or noise, is as it was in training.
+"""
+
+from dialrl.commands.arguments import parse
+from dialrl.runs.records import Summary
+from dialrl.runs.scoring import score
+
+
+def main(argv: list[str]) -> int:
+    arguments = parse("eval", __doc__, argv)
+    if arguments.multirun:
+        from dialrl.commands import sweeps
+
+        return sweeps.start(arguments)
+    _say(score(arguments.config(), command=arguments.typed))
+    return 0
+
+
+def _say(summary: Summary) -> None:
+    from dialrl.commands.console import say, say_result, scores_text
+
+    for number, transcript in enumerate(summary.get("transcripts", ()), start=1):
+        say(f"Dialogue {number}", style="bold")
+        for speaker, words in transcript:
+            say(f"  {speaker:<9}{words}", style={"system": "cyan", "heard": "dim"}.get(speaker))
+        say()
+
+    trained = f", trained on {summary['dialogues']} dialogues" if summary["checkpoint"] else ""
+    say(
+        f"{summary['algo']} on {summary['domain']['name']} "
+        f"(sim={summary['sim']}, noise={summary['test_noise']:g}){trained}:"
+    )
+    say_result(summary)
+    if len(summary["per_seed"]) > 1:
+        for scores in summary["per_seed"]:
+            say(f"  seed {scores['seed']}: {scores_text(scores)}")
+    if summary["failures"]:
+        say("Why dialogues failed (share of all dialogues):")
+        for reason, share in summary["failures"].items():
+            say(f"  {share:>7.2%}  {reason}")

@@ -1,0 +1,68 @@
+"""One job of a sweep, in whichever process the launcher gives it."""
+
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from dialrl.commands.stopping import Stop
+from dialrl.config.sweeps import Job
+from dialrl.errors import UserError, explain
+from dialrl.files import write_atomically
+from dialrl.runs.folders import SETUP
+from dialrl.runs.listener import Stopped
+from dialrl.runs.records import Summary, read_summary
+from dialrl.runs.scoring import score
+from dialrl.runs.training import resume, train
+
+STOP_FLAG = ".stop"
+
+
+class Status(NamedTuple):
+    job: Job
+    summary: Summary | None
+    failure: str | None
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.summary and self.summary["finished"] and not self.failure)
+
+
+def failure_file(sweep_folder: Path, job: Job) -> Path:
+    return sweep_folder / f"{job.folder}.error.txt"
+
+
+def status_of(sweep_folder: Path, job: Job) -> Status:
+    """Read from the sweep's folder, which is all that the jobs of some launchers share."""
+    summary, failure = None, job.mistake
+    with suppress(UserError, OSError):
+        summary = read_summary(sweep_folder / job.folder)
+    with suppress(OSError):
+        failure = failure_file(sweep_folder, job).read_text(encoding="utf-8").partition("\n\n")[0]
+    if summary and job.config and "train" in job.config:  # it may have been extended since
+        summary["finished"] &= summary["dialogues"] == job.config["train"]["dialogues"]
+    return Status(job, summary, failure)
+
+
+def run_job(command: str, typed: str, sweep_folder: Path, job: Job, cores: int | None) -> None:
+    """The outcome, a failure included, is left in the sweep's folder."""
+    assert job.config is not None
+    folder = sweep_folder / job.folder
+    config = {**job.config, "out": str(folder)}
+    stop = Stop(sweep_folder / STOP_FLAG)
+    try:
+        with stop.on_signals():
+            if stop():
+                return
+            if command == "eval":
+                score(config, command=typed)
+            elif (folder / SETUP).exists():
+                resume(folder, config, stop=stop, cores=cores)
+            else:
+                train(config, command=typed, stop=stop, cores=cores)
+    except Stopped:
+        pass
+    except Exception as error:
+        details = "" if isinstance(error, UserError | OSError) else traceback.format_exc()
+        report = f"{explain(error)}\n\n{details}"
+        write_atomically(failure_file(sweep_folder, job), report.encode())

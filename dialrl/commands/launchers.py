@@ -1,0 +1,77 @@
+"""Handing jobs to Hydra's launchers and sweepers."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from hydra._internal.callbacks import Callbacks
+from hydra.core.plugins import Plugins
+from hydra.errors import HydraException
+from hydra.types import HydraContext, RunMode
+from omegaconf import DictConfig, open_dict, read_write
+
+from dialrl.commands.jobs import run_job
+from dialrl.config.library import library, plain_error
+from dialrl.config.overrides import Overrides, without_interpolation
+from dialrl.config.sweeps import Job, Sweep, is_hydra_key
+from dialrl.runtime import available_cores
+
+
+class Launcher:
+    """Hydra's own config for a sweep, from a command line and from any preset that it names."""
+
+    def __init__(self, command: str, overrides: Overrides, config_dir: str | None) -> None:
+        files = library(config_dir)
+        own = {k: text for k, text in overrides.items() if is_hydra_key(k) or k == "experiment"}
+        self.config = files.load(command, own, RunMode.MULTIRUN)
+        self.context = HydraContext(files.hydra.config_loader, Callbacks(self.config))
+
+    @property
+    def searches(self) -> bool:
+        """Whether its sweeper chooses the jobs as it goes, as Optuna does."""
+        return not self.config.hydra.sweeper._target_.endswith(".BasicSweeper")
+
+    @property
+    def swept(self) -> Overrides:
+        return {
+            key.lstrip("+"): str(text).replace(" ", "")
+            for key, text in (self.config.hydra.sweeper.get("params") or {}).items()
+        }
+
+    def cores_each(self, jobs: int) -> int | None:
+        """So that jobs which run side by side do not fight over cores. None means all."""
+        settings = self.config.hydra.launcher
+        kind = settings._target_.rpartition(".")[2]
+        if kind in ("BasicLauncher", "SlurmLauncher"):  # Slurm confines each job to its own
+            return None
+        workers = settings.n_jobs if kind == "JoblibLauncher" else jobs
+        return max(1, available_cores() // min(jobs, workers if workers > 0 else jobs))
+
+    def launch(self, sweep: Sweep, folder: Path, jobs: list[Job]) -> None:
+        task = partial(_task, sweep, folder, jobs, self.cores_each(len(jobs)))
+        with read_write(self.config.hydra):
+            self.config.hydra.job.config_name = "_job"
+        launcher = self.plugin(Plugins.instance().instantiate_launcher, folder, task)
+        for result in launcher.launch([[f"job={n}"] for n in range(len(jobs))], initial_job_idx=0):
+            if isinstance(result._return_value, Exception):  # it could not even record its failure
+                raise result._return_value
+
+    def plugin(self, instantiate: Callable[..., Any], folder: Path, task: Any) -> Any:
+        place = without_interpolation(str(folder))
+        quoted = place.replace("'", r"\'")
+        with read_write(self.config.hydra), open_dict(self.config.hydra):
+            self.config.hydra.mode = RunMode.MULTIRUN
+            self.config.hydra.sweep.dir = place
+            for_jobs = f"hydra.sweep.dir='{quoted}'"
+            self.config.hydra.overrides.hydra.append(without_interpolation(for_jobs))
+        try:
+            return instantiate(hydra_context=self.context, task_function=task, config=self.config)
+        except HydraException as error:
+            raise plain_error(error) from error
+
+
+def _task(
+    sweep: Sweep, folder: Path, jobs: list[Job], cores: int | None, given: DictConfig
+) -> None:
+    run_job(sweep.command, sweep.typed, folder, jobs[given.job], cores)

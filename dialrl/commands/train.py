@@ -1,0 +1,63 @@
+"""Train a policy, test it along the way, and save it in a run's folder.
+
+Examples:
+  dialrl train algo=tracer noise=0.15
+  dialrl train algo=dqn sim=env3 domain=SFRestaurants seeds=5 out=outputs/dqn
+  dialrl train -m algo=tracer,enacer noise=0,0.15,0.3 seeds=5
+  dialrl train resume=outputs/dqn train.dialogues=8000
+  dialrl train +experiment=su_fig2
+
+Each algo, sim and demos has keys of its own, such as algo.learning_rate; --cfg job lists them.
+"""
+
+from pathlib import Path
+
+from dialrl.commands.arguments import Arguments, parse
+from dialrl.config.overrides import value_of
+from dialrl.config.resuming import amended
+from dialrl.runs.folders import SWEEP, refuse_taken
+from dialrl.runs.records import Config
+from dialrl.runs.training import resume, stored_config, train
+
+
+def main(argv: list[str]) -> int:
+    arguments = parse("train", __doc__, argv)
+    resumed = value_of("resume", arguments.overrides.get("resume", "null"))
+    if resumed is not None:
+        return _resume(arguments, Path(resumed).expanduser().absolute())
+    if arguments.multirun or "experiment" in arguments.overrides:
+        from dialrl.commands import sweeps
+
+        return sweeps.start(arguments)
+    config = arguments.config()
+    refuse_taken(config["out"])
+    return _run(config, arguments.typed, None)
+
+
+def _resume(arguments: Arguments, folder: Path) -> int:
+    if (folder / SWEEP).exists():
+        from dialrl.commands import sweeps
+
+        return sweeps.resume(arguments, folder)
+    return _run(amended(stored_config(folder), arguments.overrides), arguments.typed, folder)
+
+
+def _run(config: Config, typed: str, resumed: Path | None) -> int:
+    from dialrl.commands.console import command_line, say, say_result
+    from dialrl.commands.display import run_display
+    from dialrl.commands.stopping import Stop
+    from dialrl.runs.listener import Stopped
+
+    stop = Stop()
+    try:
+        with stop.on_signals(), run_display(stop) as listener:
+            if resumed:
+                run = resume(resumed, config, listener=listener, stop=stop)
+            else:
+                run = train(config, command=typed, listener=listener, stop=stop)
+    except Stopped as stopped:
+        return stop.say_how_to_resume(stopped.folder)
+    say(f"After {run.summary['dialogues']} training dialogues:")
+    say_result(run.summary)
+    say(f"Evaluate it with:\n  {command_line('eval', 'checkpoint', run.folder)}")
+    return 0

@@ -1,0 +1,71 @@
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from dialrl import cli
+from dialrl.runtime import configure_jax
+
+os.environ.setdefault("DIALRL_CACHE", str(Path(__file__).parents[1] / ".test_cache"))
+os.environ.pop("DIALRL_CONFIG", None)
+configure_jax()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _failed_if_skipped((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _failed_if_skipped((yield), collector.config)
+
+
+def _failed_if_skipped(report, config):
+    if report.skipped and not hasattr(report, "wasxfail") and config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"Not run: {report.longrepr[2]}"
+    return report
+
+
+def _folder_named_by(variable):
+    if not os.path.isdir(os.environ.get(variable, "")):
+        pytest.skip(f"${variable} does not name a folder")
+    return Path(os.environ[variable])
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The real data sets, as `dialrl data fetch` lays them out."""
+    return _folder_named_by("DIALRL_DATA")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Traces and statistics recorded from the original simulators."""
+    return _folder_named_by("DIALRL_REFERENCE")
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def dialrl(capsys):
+    """Runs a command line in this process, so that compiled programs are shared between tests."""
+
+    def run(*words):
+        capsys.readouterr()
+        try:
+            status = cli.main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code or 0
+        return Finished(status, *capsys.readouterr())
+
+    return run
