@@ -14,6 +14,8 @@ COMMANDS = {
     "train": "Train a policy, test it along the way and save it",
     "eval": "Score a checkpoint, or the handcrafted or random policy",
     "report": "Make tables, plots and one HTML page from runs and sweeps",
+    "domain": "Check and describe a table or another domain",
+    "data": "Download the real benchmark data, with `dialrl data fetch`",
     "completion": "Print the shell code for tab completion",
 }
 

@@ -16,7 +16,6 @@ def configure_jax() -> None:
     # round the same way whatever the number of cores.
     os.environ.setdefault("PJRT_NPROC", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    _default("jax_cpu_enable_async_dispatch", False)
     _default("jax_persistent_cache_min_compile_time_secs", 0.0)
 
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")

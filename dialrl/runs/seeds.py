@@ -34,6 +34,7 @@ class SeedRun:
         self._end, self._test_every = config["train"]["dialogues"], config["train"]["test_every"]
         self._state = StateFile(folder, setup, seed)
         self.log = self._state.read_log()
+        self.has_learned = False  # in this process, which has then compiled every program
 
     @property
     def finished(self) -> bool:
@@ -99,6 +100,7 @@ class SeedRun:
                     self._give_up(name, until)
                 log.totals[name] = log.totals.get(name, 0.0) + mean * learned_from
             log.counted += learned_from
+            self.has_learned |= learned_from > 0
         log.dialogues = until
         return progress
 

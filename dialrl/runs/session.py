@@ -1,9 +1,8 @@
 """One process's work on a run: its seeds on their threads, and the files that they share."""
 
-import math
 import threading
 from collections.abc import Callable
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -25,6 +24,7 @@ from dialrl.runs.seeds import SeedRun
 from dialrl.runs.setups import Setup
 from dialrl.runs.summaries import Stopwatch, scores_of, setting_of, training_noise
 from dialrl.runs.task import Task
+from dialrl.runs.workers import Workers
 from dialrl.runtime import available_cores
 
 
@@ -65,21 +65,18 @@ class Session:
                 listener.advanced(seed.seed, seed.log.dialogues)
 
     def run(self, stop: Callable[[], bool], cores: int | None) -> RunRecord:
-        halt = threading.Event()
-        unfinished = [seed for seed in self._seeds if not seed.finished]
-        threads = _threads(len(unfinished), self._config["cores"] or cores or available_cores())
+        workers = Workers(self._config["cores"] or cores or available_cores())
+
+        def report(seed: SeedRun, row: Row | None) -> None:
+            if seed.has_learned:
+                workers.compiled.set()
+            self._record(seed, row)
+
+        def stopping() -> bool:
+            return workers.halting.is_set() or stop()
+
         try:
-            with ThreadPoolExecutor(threads) as pool:
-                try:
-                    work = [
-                        pool.submit(seed.run, lambda: halt.is_set() or stop(), self._report)
-                        for seed in unfinished
-                    ]
-                    wait(work, return_when=FIRST_EXCEPTION)
-                finally:
-                    halt.set()
-            for done in work:
-                done.result()
+            workers.run([partial(s.run, stopping, report) for s in self._seeds if not s.finished])
         finally:
             if self._boards:
                 self._boards.close()
@@ -91,7 +88,7 @@ class Session:
             raise Stopped(self._folder)
         return read_run(self._folder)
 
-    def _report(self, seed: SeedRun, row: Row | None) -> None:
+    def _record(self, seed: SeedRun, row: Row | None) -> None:
         with self._lock:
             if seed.log.dialogues:
                 self._listener.advanced(seed.seed, seed.log.dialogues)
@@ -122,11 +119,3 @@ class Session:
             means = {key: fmean(each[key] for each in measured) for key in next(iter(measured), ())}
             summary["demos"] = {"digest": self._task.demos_digest, **means}
         return summary
-
-
-def _threads(seeds: int, cores: int) -> int:
-    """A thread or two more than cores, where that saves a last round with cores idle.
-
-    Threads share one compiled program, and JAX lets go of the interpreter while it runs.
-    """
-    return max(1, math.ceil(seeds / max(1, seeds // cores)))
