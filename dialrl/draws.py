@@ -16,7 +16,7 @@ Key = UInt32[Array, "2"]
 _GOLDEN_RATIO = 0x9E3779B9
 
 
-def _mix(bits: UInt32[Array, "*shape"]) -> UInt32[Array, "*shape"]:
+def mix(bits: UInt32[Array, "*shape"]) -> UInt32[Array, "*shape"]:
     """A bijective 32-bit hash, with the constants that Wellons's hash prospector found."""
     for shift, factor in ((16, 0x21F0AAAD), (15, 0x735A2D97)):
         bits = lax.mul(lax.bitwise_xor(bits, bits >> np.uint32(shift)), np.uint32(factor))
@@ -25,9 +25,9 @@ def _mix(bits: UInt32[Array, "*shape"]) -> UInt32[Array, "*shape"]:
 
 def fold(key: Key, number: Int[ArrayLike, ""]) -> Key:
     """The key of the `number`th independent stream under `key`."""
-    low = _mix(key[0] + _mix(jnp.asarray(number).astype(jnp.uint32) + np.uint32(_GOLDEN_RATIO)))
-    high = _mix(key[1] ^ low)
-    return jnp.stack([_mix(low + high), high])
+    low = mix(key[0] + mix(jnp.asarray(number).astype(jnp.uint32) + np.uint32(_GOLDEN_RATIO)))
+    high = mix(key[1] ^ low)
+    return jnp.stack([mix(low + high), high])
 
 
 def seed_key(seed: int) -> Key:
@@ -49,7 +49,7 @@ class Draws:
     def _bits(self, shape: tuple[int, ...]) -> UInt32[Array, "..."]:
         first, self._taken = self._taken + 1, self._taken + math.prod(shape)
         counters = np.arange(first, self._taken + 1, dtype=np.uint32) * np.uint32(_GOLDEN_RATIO)
-        return _mix(_mix(self._low + counters.reshape(shape)) ^ self._high)
+        return mix(mix(self._low + counters.reshape(shape)) ^ self._high)
 
     def key(self) -> Key:
         """A fresh key, which `jax.random` accepts too."""

@@ -1,0 +1,93 @@
+"""Control flow and index arithmetic that let a rule read like prose."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.experimental.xla_metadata import set_xla_metadata
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
+
+T = TypeVar("T")
+Flag = Bool[Array, ""]
+Index = Int[Array, ""]
+
+
+def first_match(*rules: tuple[Bool[ArrayLike, ""], T], otherwise: T) -> T:
+    """`if / elif / else` over pytrees. Every outcome is computed, so keep outcomes small."""
+    for condition, outcome in reversed(rules):
+        otherwise = jax.tree.map(
+            lambda new, old, holds=condition: old if new is old else jnp.where(holds, new, old),
+            outcome,
+            otherwise,
+        )
+    return otherwise
+
+
+def one_of(value: Int[Array, "*shape"], *options: int) -> Bool[Array, "*shape"]:
+    """Whether a small number is among `options`."""
+    return (sum(1 << option for option in options) >> value) & 1 == 1
+
+
+def put(array: Shaped[Array, "n"], index: Int[ArrayLike, ""], value: Any) -> Shaped[Array, "n"]:
+    """`array` with one entry replaced; unchanged if `index` is outside it."""
+    return jnp.where(np.arange(len(array)) == index, value, array)
+
+
+def first_true(mask: Bool[Array, "n"]) -> Index:
+    """The index of the first member, or `n` if there is none."""
+    return jnp.min(jnp.where(mask, np.arange(len(mask)), len(mask)))
+
+
+def ranks(scores: Float[Array, "n"]) -> Int[Array, "n"]:
+    """Each score's place in rising order; of random scores, a random permutation."""
+    earlier = np.tri(len(scores), k=-1, dtype=bool)
+    return jnp.where(earlier, scores <= scores[:, None], scores < scores[:, None]).sum(axis=1)
+
+
+def add_at(
+    totals: Float[Array, "n"], places: Int[Array, "k"], amounts: Float[Array, "k"]
+) -> Float[Array, "n"]:
+    """Add each amount at its place."""
+    if jax.default_backend() != "cpu":
+        return totals.at[places].add(amounts)
+
+    def add(i: Index, totals: Float[Array, "n"]) -> Float[Array, "n"]:
+        return lax.dynamic_update_index_in_dim(totals, totals[places[i]] + amounts[i], places[i], 0)
+
+    return lax.fori_loop(0, len(places), add, totals)  # `one_by_one` cannot compile a scatter
+
+
+def one_by_one(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Like `vmap`, for rules with many branches and little arithmetic.
+
+    On a CPU the batch is a loop that takes only the branches it needs, which XLA is asked to emit
+    as one native function in place of a kernel for each step. It must hold no sort, scatter or
+    matrix product.
+    """
+    if jax.default_backend() != "cpu":
+        return jax.vmap(function)
+
+    def mapped(*batches: Any) -> Any:
+        import os
+        mode = os.environ.get("MODE", "vmap")
+        if mode == "vmap": return jax.vmap(function)(*batches)
+        loop = lambda batches: lax.map(lambda arguments: function(*arguments), batches)
+        if mode == "map": return loop(batches)
+        traced, shapes = jax.make_jaxpr(loop, return_shape=True)(batches)
+
+        @jax.jit
+        def native(*operands: Any) -> Any:
+            # XLA aborts on an operand that nothing reads, so one entry of each is returned too.
+            touched = sum(x[(0,) * x.ndim].astype(jnp.float32) for x in operands if x.size)
+            split = len(traced.consts)
+            return touched, jax.core.eval_jaxpr(traced.jaxpr, operands[:split], *operands[split:])
+
+        results = native(*traced.consts, *jax.tree.leaves(batches))
+        results = set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
+        _, results = lax.optimization_barrier(results)
+        return jax.tree.unflatten(jax.tree.structure(shapes), results)
+
+    return mapped
