@@ -1,6 +1,7 @@
 """Control flow and index arithmetic that let a rule read like prose."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import jax
@@ -70,24 +71,21 @@ def one_by_one(function: Callable[..., Any]) -> Callable[..., Any]:
     if jax.default_backend() != "cpu":
         return jax.vmap(function)
 
-    def mapped(*batches: Any) -> Any:
-        import os
-        mode = os.environ.get("MODE", "vmap")
-        if mode == "vmap": return jax.vmap(function)(*batches)
-        loop = lambda batches: lax.map(lambda arguments: function(*arguments), batches)
-        if mode == "map": return loop(batches)
-        traced, shapes = jax.make_jaxpr(loop, return_shape=True)(batches)
+    def loop(*batches: Any) -> Any:
+        return lax.map(lambda arguments: function(*arguments), batches)
 
-        @jax.jit
-        def native(*operands: Any) -> Any:
-            # XLA aborts on an operand that nothing reads, so one entry of each is returned too.
-            touched = sum(x[(0,) * x.ndim].astype(jnp.float32) for x in operands if x.size)
-            split = len(traced.consts)
-            return touched, jax.core.eval_jaxpr(traced.jaxpr, operands[:split], *operands[split:])
+    return partial(_as_native_function, loop)
 
-        results = native(*traced.consts, *jax.tree.leaves(batches))
-        results = set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
-        _, results = lax.optimization_barrier(results)
-        return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
-    return mapped
+def _as_native_function(function: Callable[..., T], *arguments: Any) -> T:
+    traced, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments)
+
+    @jax.jit
+    def call(closed_over: list[Array], operands: list[Array]) -> tuple[Any, list[Array]]:
+        # XLA aborts on an operand that nothing reads, so one entry of each is returned too.
+        read = sum(x[(0,) * x.ndim].astype(jnp.float32) for x in closed_over + operands if x.size)
+        return read, jax.core.eval_jaxpr(traced.jaxpr, closed_over, *operands)
+
+    results = call(list(traced.consts), jax.tree.leaves(arguments))
+    results = set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
+    return jax.tree.unflatten(jax.tree.structure(shapes), lax.optimization_barrier(results)[1])

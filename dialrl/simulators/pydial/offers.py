@@ -76,7 +76,7 @@ def on_inform(user: User, scene: Scene) -> User:
 
 
 def _take_in_name(goal: Goal, name: Index, scene: Scene) -> Goal:
-    """A new name makes old answers void. With name=none, an accepted name outlives a rejected one."""
+    """A new name voids old answers. With name=none, an accepted name outlives a rejected one."""
     is_new = (name != EMPTY) & (name != goal.requests.name)
     return goal._replace(
         requests=first_match((is_new, goal.requests.reset()), otherwise=goal.requests),

@@ -140,19 +140,12 @@ class PyDial(Simulator):
 
     def _exchange(self, state: State, act: SystemAct, key: Key) -> State:
         draws = Draws(key)
-        is_repeat = act.repeats(state.tracker.history.last_act)
-        user, said = self.respond(state.user, state.habits, act, is_repeat, draws.key())
+        scene = self._scene(act, state.habits, draws.key())
+        user = react(state.user, scene, is_repeat=act.repeats(state.tracker.history.last_act))
+        user, said = speak(user, act.kind, scene.habits, scene.ontology, draws)
         tracker = self.system.say(state.tracker, act)
         heard, tracker = self._listen(tracker, said, state.error_rate, draws.key())
         return state._replace(user=user, said=said, heard=heard, tracker=tracker)
-
-    def respond(
-        self, user: User, habits: Float[Array, "habits"], act: SystemAct, is_repeat: Flag, key: Key
-    ) -> tuple[User, Act]:
-        """The user's whole turn: react to the system's act, then speak."""
-        draws = Draws(key)
-        scene = self._scene(act, habits, draws.key())
-        return speak(react(user, scene, is_repeat), act.kind, scene.habits, scene.ontology, draws)
 
     def _scene(self, act: SystemAct, habits: Float[Array, "habits"], key: Key) -> Scene:
         return Scene(act, Habits(*habits), self.system.ontology, self.system.database, key)
@@ -169,7 +162,7 @@ class PyDial(Simulator):
         return heard, self.system.hear(tracker, heard)
 
     def _judge(self, state: State, is_goodbye: Flag) -> Index:
-        """Success depends on the user's final goal alone; how the dialogue ended explains failure."""
+        """Success depends on the final goal alone; how the dialogue ended explains a failure."""
         user, goal = state.user, state.user.goal
         unanswered = goal.requests.unfilled.any()
         success = ~unanswered & goal.is_met_by_name(self.system.database)

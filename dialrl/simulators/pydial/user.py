@@ -90,7 +90,7 @@ def speak(
     key = draws.key()
 
     def goes_on(carry: tuple[Agenda, Act]) -> Flag:
-        agenda, act = carry
+        agenda = carry[0]
         wants_to = Draws(fold(key, jnp.sum(agenda.entries != 0))).chance(habits.inform_combination)
         return combines & (agenda.top()[0] == Kind.INFORM) & wants_to
 
