@@ -13,7 +13,10 @@ from dialrl.runtime import configure_jax
 COMMANDS = {
     "train": "Train a policy, test it along the way and save it",
     "eval": "Score a checkpoint, or the handcrafted or random policy",
+    "collect": "Record a policy's dialogues as demonstrations",
+    "inspect": "Draw what a policy and its hidden states have learned",
     "report": "Make tables, plots and one HTML page from runs and sweeps",
+    "chat": "Talk to a policy",
     "domain": "Check and describe a table or another domain",
     "data": "Download the real benchmark data, with `dialrl data fetch`",
     "completion": "Print the shell code for tab completion",

@@ -16,7 +16,7 @@ class DataSet(NamedTuple):
     about: str
     credit: str
     licence: str
-    source: str  # a folder of a GitHub repository at a pinned commit, as owner/name/commit/path
+    source: str  # the path on GitHub of a repository's folder at a pinned commit
     checksums: dict[str, str]  # SHA-256 by file name
     built: tuple[str, ...] = ()  # files put together here from what is downloaded
 
@@ -25,10 +25,11 @@ class DataSet(NamedTuple):
         return data_folder() / self.name
 
     @property
-    def files(self) -> tuple[str, ...]:
-        return (*self.checksums, *self.built)
+    def is_present(self) -> bool:
+        return all((self.folder / file).is_file() for file in (*self.checksums, *self.built))
 
 
+DSTC2_CALLS = "dstc2_train720.tar.xz"
 PYDIAL_DOMAINS = ("CamRestaurants", "SFRestaurants", "Laptops11")
 
 PYDIAL = DataSet(
@@ -37,7 +38,7 @@ PYDIAL = DataSet(
     credit="Cambridge University Engineering Department's Dialogue Systems Group: Ultes et al. "
     "(ACL 2017), and Casanueva et al. (arXiv:1711.11023) for the benchmark",
     licence="Apache-2.0",
-    source="paulaWesselmann/testing_pydial/bf4fd0c99242e49d67895d92c6cfc3dc31084182"
+    source="paulaWesselmann/testing_pydial/raw/bf4fd0c99242e49d67895d92c6cfc3dc31084182"
     "/ontology/ontologies",
     checksums={
         "CamRestaurants-dbase.db": "52a7508b3d2f5c50104da66a228a18b1a1f9b2a542a59c461e82838ee597a777",
@@ -54,7 +55,7 @@ TCBOT = DataSet(
     credit="Li, Chen, Li, Gao and Celikyilmaz (IJCNLP 2017), and Li, Lipton, Dhingra, Li, Gao and "
     "Chen (arXiv:1612.05688)",
     licence="MIT, copyright 2017 MiuLab and Microsoft Research",
-    source="MiuLab/TC-Bot/071a5a08dc85dc80adf51284d6f15f2b491098be/src/deep_dialog/data",
+    source="MiuLab/TC-Bot/raw/071a5a08dc85dc80adf51284d6f15f2b491098be/src/deep_dialog/data",
     checksums={
         "dia_acts.txt": "9e20e76381ad6fdaeda16cb2022ac5d7a8c546c355635e5ce12ae3dc185d0bdc",
         "dicts.v3.p": "dcfb95aeb4bc29222720d4027e139765e874d89d413f1525138452433c1aa0a8",
@@ -70,11 +71,11 @@ DSTC2 = DataSet(
     credit="Henderson, Thomson and Williams (SIGDIAL 2014), and the Amazon Mechanical Turk workers "
     "who made, transcribed and labelled the calls",
     licence="GPL-3.0, the licence of github.com/matthen/dstc",
-    source="naiqili/DSTC2/d859fdc/scripts/config",
+    source="naiqili/DSTC2/raw/d859fdc52e37cf3df4e804ee02f0ce375741d01a/scripts/config",
     checksums={
         "ontology_dstc2.json": "34b2d6fc3a4240e9494068fcbfd05b11b46b4f519ef6ae997861c588288da878",
     },
-    built=("dstc2_train720.tar.xz",),
+    built=(DSTC2_CALLS,),
 )
 CAMREST676 = DataSet(
     name="camrest676",
@@ -83,7 +84,7 @@ CAMREST676 = DataSet(
     "Amazon Mechanical Turk workers who wrote the dialogues; the ConvLab-2 team for the acts; "
     "Qi Zhu for the format",
     licence="CC BY 4.0",
-    source="ConvLab/ConvLab-3/2a168fc/data/unified_datasets/camrest",
+    source="ConvLab/ConvLab-3/raw/2a168fc/data/unified_datasets/camrest",
     checksums={"data.zip": "0d565a75691510d2c853ac41e6c8e5fb7cae53757446c47fae313d13ca5a3c0c"},
 )
 DATA_SETS = {each.name: each for each in (PYDIAL, TCBOT, DSTC2, CAMREST676)}
@@ -102,8 +103,7 @@ def locate(name: str) -> Path:
         present = all((PYDIAL.folder / file).is_file() for file in needed)
     else:
         data_set = TCBOT if name == "TCBotMovies" else DATA_SETS[name]
-        found = data_set.folder
-        present = all((found / file).is_file() for file in data_set.files)
+        found, present = data_set.folder, data_set.is_present
     if not present:
         raise UserError(
             f"{name} is real data that is not in {data_folder()}. Download it with "

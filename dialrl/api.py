@@ -1,0 +1,61 @@
+"""dialrl from Python: train, evaluate, and put a policy to use.
+
+    run = api.train({"train.dialogues": 1000}, algo="slotq", noise=0.15, domain="hotels.csv")
+    dialogue = api.load(run.folder).start()
+    reply = dialogue.respond([("inform(area=north)", 0.8), ("inform(area=south)", 0.1)])
+
+Settings are the keys of the commands. Those with a dot in them go in the dict. A mistake raises
+`UserError`.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dialrl.config.compose import compose
+from dialrl.config.overrides import from_values
+from dialrl.config.resuming import amended
+from dialrl.demos.records import Act
+from dialrl.errors import UserError
+from dialrl.runs import scoring, training
+from dialrl.runs.records import Config, RunRecord, Summary
+from dialrl.runs.subjects import open_subjects
+
+if TYPE_CHECKING:
+    from dialrl.chat.dialogue import Assistant
+
+__all__ = ["Act", "UserError", "evaluate", "load", "train"]
+
+
+def train(settings: Mapping[str, Any] | None = None, /, **keys: Any) -> RunRecord:
+    """`dialrl train`, silently. The run has `.folder`, `.config`, `.metrics` and `.summary`."""
+    values = {**(settings or {}), **keys}
+    if values.get("resume"):
+        folder = Path(values["resume"]).expanduser().absolute()
+        return training.resume(folder, amended(training.stored_config(folder), from_values(values)))
+    return training.train(compose("train", values))
+
+
+def evaluate(settings: Mapping[str, Any] | None = None, /, **keys: Any) -> Summary:
+    """`dialrl eval`, silently. The result is what its summary.json would hold."""
+    return scoring.score(compose("eval", {**(settings or {}), **keys}))
+
+
+def load(checkpoint: Path | str | None = None, **keys: Any) -> "Assistant":
+    """A checkpoint, or a run's first seed. Or `algo="handcrafted"`, with a `domain`."""
+    named = {} if checkpoint is None else {"checkpoint": checkpoint}
+    refuse_simulated_user(keys)
+    return open_assistant(compose("policy", {**named, **keys}))
+
+
+def open_assistant(config: Config) -> "Assistant":
+    """From a checked config that inherits from policy.yaml."""
+    subject = open_subjects(config)[0]
+    from dialrl.chat.dialogue import Assistant
+
+    return Assistant(subject)
+
+
+def refuse_simulated_user(keys: Mapping[str, Any]) -> None:
+    for key in {"noise", "sim.errors", "sim.user", "sim.max_turns"} & keys.keys():
+        raise UserError(f"{key} is about simulated users, and here the user is real. Leave it out.")

@@ -1,0 +1,183 @@
+"""A policy in use: the evaluator's own turn, with a caller in place of the simulated user."""
+
+import itertools
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Int
+
+from dialrl.chat.hearing import Hearing, NBestList
+from dialrl.chat.notation import format_act, looks_like_act, parse_act
+from dialrl.chat.understanding import Understanding
+from dialrl.chat.wording import Wording
+from dialrl.core import Observation, Simulator, TimeStep
+from dialrl.demos.records import Act, Heard, Item, Record, Turn
+from dialrl.domains.domain import DONTCARE, NAME
+from dialrl.draws import Key, seed_key
+from dialrl.errors import UserError
+from dialrl.runs.subjects import Subject
+from dialrl.simulators.arrays import one_by_one
+from dialrl.simulators.pydial import database
+from dialrl.simulators.pydial.acts import NBest, SystemAct
+from dialrl.simulators.pydial.simulator import PyDial
+from dialrl.simulators.pydial.system import System
+from dialrl.simulators.pydial.tracker import Tracker
+from dialrl.training.policies import Policy
+from dialrl.training.rollout import Lanes, open_lanes, take_turn
+from dialrl.training.streams import Stream, dialogue_keys
+
+PADDING = 16  # of hypotheses and of items, so that one compiled program serves nearly all turns
+
+
+class Reply(NamedTuple):
+    """The system's turn. `str` gives it as an act, such as `request(area)`."""
+
+    kind: str  # request, confirm, select, inform, reqmore or bye
+    slots: tuple[Item, ...]  # name=none says that nothing fits
+    excluded: tuple[str, ...]  # after name=none: the names that fit, all of them offered already
+    action: str  # the summary action that the policy chose
+    text: str  # the act as a sentence
+
+    @property
+    def act(self) -> Act:
+        return Act(self.kind, self.slots, self.excluded)
+
+    def __str__(self) -> str:
+        return format_act(self.act)
+
+
+class Assistant:
+    """A policy with its domain. It keeps nothing of any dialogue, and threads can share it."""
+
+    def __init__(self, subject: Subject) -> None:
+        if not isinstance(subject.simulator, PyDial):
+            raise UserError(
+                "This policy is for sim=tcbot, and only those for PyDial's simulator can be "
+                "talked to. Watch it with `dialrl eval show=3`."
+            )
+        self.domain, self.codec = subject.simulator.domain, subject.simulator.codec
+        self.action_names = subject.simulator.spec.action_names
+        self.hearing, self.wording = Hearing(self.domain), Wording(self.domain)
+        side = _SystemSide(subject.simulator.spec, subject.simulator.system)
+        self._program = jax.device_put((side, subject.policy))
+        self._numbers = itertools.count()
+
+    @cached_property
+    def understanding(self) -> Understanding:
+        return Understanding(self.domain)
+
+    def start(self, seed: int = 0, number: int | None = None) -> "Dialogue":
+        """A new dialogue, in which the user speaks first.
+
+        Its few random choices are those of test dialogue `number` of `dialrl eval seed=SEED`.
+        """
+        number = next(self._numbers) if number is None else number
+        return Dialogue(self, _open(*self._program, seed_key(seed), np.uint32(number % 2**32)))
+
+
+class Dialogue:
+    def __init__(self, assistant: Assistant, lane: Lanes) -> None:
+        self.assistant = assistant
+        self.turns: list[Turn] = []
+        self._lane = lane
+
+    def respond(self, n_best: NBestList, *, skip_unknown: bool = False) -> Reply:
+        """The system's answer to one act, or to a list of acts with their confidences.
+
+        A slot or value that the domain lacks raises `UserError` and leaves the dialogue as it was,
+        unless `skip_unknown` has it left out.
+        """
+        assistant, codec = self.assistant, self.assistant.codec
+        heard = assistant.hearing.check(n_best, skip_unknown)
+        listed = [(act.kind, act.slots, p) for act, p in heard]
+        width = max(len(act.slots) for act, _ in heard)
+        coded = codec.nbest(listed, _padded(len(heard)), _padded(width))
+        self._lane, chosen = _take_turn(*assistant._program, self._lane, coded)
+
+        chosen = jax.device_get(chosen)
+        kind, pairs, excluded = codec.read_system(chosen)
+        act, action = (
+            Act(kind, tuple(pairs), tuple(excluded)),
+            assistant.action_names[chosen.action],
+        )
+        self.turns.append(Turn(heard, act, action))
+        return Reply(*act, action, assistant.wording.sentence(act, action))
+
+    def understand(self, text: str) -> tuple[Heard, ...]:
+        """Chat's n-best list for a phrase or a typed act; empty if no word is known."""
+        if looks_like_act(text):
+            return self.assistant.hearing.check(parse_act(text))
+        return self.assistant.understanding.read(
+            text, self.turns[-1].system if self.turns else None
+        )
+
+    def belief(self) -> dict[str, dict[str, float]]:
+        """For each informable slot, the values with any belief, the likeliest first."""
+        tracker, domain = self._tracker, self.assistant.domain
+        belief = {}
+        masses = [*tracker.search.mass, *tracker.others.mass]
+        for slot, mass in zip(self.assistant.codec.slots, masses, strict=False):
+            held = sorted(np.flatnonzero(mass), key=lambda code: -mass[code])
+            values = domain.informable[slot]
+            belief[slot] = {values[c - 1] if c else DONTCARE: float(mass[c]) for c in held}
+        return belief
+
+    def matches(self) -> list[str]:
+        """The names of the rows that fit what the tracker has accepted."""
+        names = self.assistant.domain.cells[NAME]
+        rows = database.unpack(self._tracker.now.rows) if self.turns else range(len(names))
+        return [names[row] for row in rows]
+
+    def record(self, success: bool | None = None) -> Record:
+        """The dialogue so far, as `dialrl.demos.jsonl.to_line` writes it."""
+        return Record(tuple(self.turns), domain=self.assistant.domain.name, success=success)
+
+    @property
+    def _tracker(self) -> Tracker:
+        return jax.tree.map(lambda leaf: np.asarray(leaf)[0], self._lane.states)
+
+
+class _SystemSide(Simulator):
+    """A simulator whose state is the tracker alone, and whose user says nothing."""
+
+    system: System
+
+    def each(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return one_by_one(function)
+
+    def reset(self, key: Key) -> Tracker:
+        return self.system.blank()
+
+    def observe(self, state: Tracker, views: tuple[str, ...]) -> Observation:
+        return self.system.observe(state, views)
+
+    def resolve(self, state: Tracker, action: Int[Array, ""], key: Key) -> SystemAct:
+        return self.system.resolve(state, action, key)
+
+    def handcrafted(self, state: Tracker, key: Key) -> SystemAct:
+        return self.system.handcrafted(state, key)
+
+    def play(self, state: Tracker, act: SystemAct, key: Key) -> tuple[Tracker, TimeStep]:
+        return self.system.say(state, act), TimeStep(jnp.float32(0), jnp.bool_(False))
+
+
+@jax.jit
+def _open(side: _SystemSide, policy: Policy, root: Key, number: Int[Array, ""]) -> Lanes:
+    return open_lanes(side, policy, dialogue_keys(root, Stream.TESTS, number[None]))
+
+
+@jax.jit
+def _take_turn(
+    side: _SystemSide, policy: Policy, lane: Lanes, heard: NBest
+) -> tuple[Lanes, SystemAct]:
+    trackers = side.each(lambda tracker: side.system.hear(tracker, heard))(lane.states)
+    lane, turn = take_turn(side, policy, lane._replace(states=trackers), ())
+    return lane, jax.tree.map(lambda leaf: leaf[0], turn.act)
+
+
+def _padded(count: int) -> int:
+    return max(PADDING, 1 << (count - 1).bit_length())
