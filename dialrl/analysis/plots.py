@@ -83,7 +83,7 @@ def against_noise(panels: Panels, styles: dict[str, Style], metric: str, title: 
             x = [result.noise for result in series]
             mean, low, high = np.array([result.final(metric) for result in series], float).T
             axes.plot(x, mean, **style)
-            axes.vlines(x, low, high, color=style["color"], linewidth=1)
+            axes.fill_between(x, low, high, color=style["color"], alpha=0.14, linewidth=0)
 
     return _figure(panels, styles, draw, "Error rate", metric, title)
 
@@ -143,7 +143,7 @@ def _figure(
         axes.xaxis.set_major_locator(MaxNLocator(8 // columns + 2, steps=[1, 2, 5, 10]))
         if metric == "success":
             bottom, top = axes.get_ylim()
-            axes.set_ylim(max(bottom, -0.01), min(top, 1.01))
+            axes.set_ylim(max(bottom, -0.03), min(top, 1 + (top - bottom) / 30))
         if at % columns == 0:
             axes.set_ylabel(_AXIS_LABELS[metric])
         if at >= len(panels) - columns:

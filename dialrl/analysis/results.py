@@ -1,7 +1,7 @@
 """Runs, grouped into results: one for each setting, over all of its seeds."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from dialrl.runs.intervals import mean_interval
 from dialrl.runs.records import RunRecord
+from dialrl.runs.setups import flattened
 
 Settings = dict[str, str]
 
@@ -112,17 +113,13 @@ def shared(results: list[Result]) -> Settings:
     return {key: first[key] for key in (*_METHOD, *_TASK) if key in first.keys() - differing}
 
 
-def _flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in config.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
-        elif value is not None:
-            yield f"{prefix}{key}".removesuffix(".name"), value
-
-
 def _settings(run: RunRecord) -> Settings:
     summary = run.summary
-    found = {key: value for key, value in _flatten(run.config) if key not in _IGNORED}
+    found = {
+        key.removesuffix(".name"): value
+        for key, value in flattened(run.config).items()
+        if key not in _IGNORED and value is not None
+    }
     found |= {
         "algo": summary["algo"],
         "sim": summary["sim"],
@@ -138,6 +135,8 @@ def _settings(run: RunRecord) -> Settings:
         found["demos.hash"] = corpus
     if found.get("demos") == "none":
         del found["demos"]
+    elif found.get("train.dialogues") == 0 and found.get("demos.use") != "replay":
+        found["demos.use"] = "pretrain, no RL"
     return {key: _text(value) for key, value in found.items()}
 
 
@@ -178,6 +177,4 @@ def _name(results: list[Result]) -> None:
             others.discard("demos.hash")
         keys = ["algo", *(key for key in _METHOD[1:] if key in differing), *sorted(others)]
         for result in alike:
-            untrained = result.settings.get("train.dialogues") == "0" and "demos" in result.settings
-            suffix = ", no RL" if untrained and "train.dialogues" not in others else ""
-            result.method = _phrase(result.settings, keys) + suffix
+            result.method = _phrase(result.settings, keys)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from dialrl.analysis.results import Estimate, Result
@@ -37,14 +38,14 @@ def tabulate(results: list[Result], level: float) -> Table:
     names = len(columns)
     if len({result.noise for result in results}) > 1:
         columns["noise"] = [f"{result.noise:g}" for result in results]
-    figures = ["seeds", "dialogues", *SCORES, "worst seed", f"to reach {level:g}"]
+    figures = ["seeds", "dialogues", *SCORES, "worst", f"to {level:g}"]
     rows = [
         [" ".join(column[at].split()) for column in columns.values()] + _figures(result, level)
         for at, result in enumerate(results)
     ]
     caption = (
-        "Means at the last test point, with 95% intervals over seeds. Worst seed: its success."
-        f" To reach {level:g}: training dialogues until mean success first does."
+        "Means at the last test point, with 95% intervals over seeds. Worst: the lowest"
+        f" success of a seed. To {level:g}: training dialogues until mean success reaches that."
     )
     if any("†" in cell for row in rows for cell in row[names:]):
         caption += " † One seed, so the interval is over its test dialogues."
@@ -71,7 +72,7 @@ def _interval(estimate: Estimate, places: int, seeds: int) -> str:
     return f"{mean}" if low is None else f"{mean} [{low}, {high}]{'†' if seeds == 1 else ''}"
 
 
-def _csv(rows: list[dict[str, object]]) -> str:
+def csv_text(rows: Sequence[Mapping[str, object]]) -> str:
     """An apostrophe keeps a spreadsheet from taking a name for a formula."""
 
     def cell(value: object) -> object:
@@ -80,7 +81,8 @@ def _csv(rows: list[dict[str, object]]) -> str:
         return round(value, 6) if isinstance(value, float) else value
 
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    writer = csv.DictWriter(text, columns)
     writer.writeheader()
     writer.writerows({key: cell(value) for key, value in row.items()} for row in rows)
     return text.getvalue()
@@ -111,7 +113,7 @@ def results_csv(results: list[Result], level: float) -> str:
                 "dialogues_to_level": result.reaches(level),
             }
         rows.append(row)
-    return _csv(rows)
+    return csv_text(rows)
 
 
 def curves_csv(results: list[Result]) -> str:
@@ -122,7 +124,7 @@ def curves_csv(results: list[Result]) -> str:
             rows.append(_identity(result) | {"seeds": len(seeds), "dialogues": dialogues})
             for metric in SCORES:
                 rows[-1] |= _columns(metric, result.estimate(metric, dialogues))
-    return _csv(rows)
+    return csv_text(rows)
 
 
 def markdown(table: Table) -> str:

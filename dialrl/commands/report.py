@@ -9,10 +9,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from rich import box
-from rich.table import Table
-from rich.text import Text
-
 from dialrl.analysis import tables
 from dialrl.analysis.results import group
 from dialrl.commands.console import console, say
@@ -71,26 +67,29 @@ def _read(folders: Sequence[Path]) -> tuple[list[RunRecord], list[str]]:
 
 
 def _show(table: tables.Table) -> None:
-    """A narrow terminal leaves the intervals of reward and turns to the files."""
-    widths = [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
-    whole = sum(widths) + 2 * len(widths)
-    narrow = console.is_terminal and whole > console.width
-    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
-    rows = [
-        [
-            cell.partition(" [")[0] if narrow and name in ("reward", "turns") else cell
-            for name, cell in zip(table.header, row, strict=True)
+    """A terminal too narrow for it gets each name above its figures, and one interval a row."""
+    rows, names, headings = [table.header, *table.rows], table.names, [""] * (len(table.rows) + 1)
+    if console.is_terminal and len(_aligned(rows, names)[0]) > console.width:
+        headings[1:] = [" on ".join(filter(None, row[:names])) for row in table.rows]
+        rows = [
+            [
+                cell if name == "success" else cell.partition(" [")[0]
+                for name, cell in zip(table.header[names:], row[names:], strict=True)
+            ]
+            for row in rows
         ]
-        for row in table.rows
-    ]
-    for at, name in enumerate(table.header):
-        if at < table.names:
-            shown.add_column(name, overflow="fold", min_width=min(widths[at], 12))
-        else:
-            width = max(map(len, [*name.split(), *(row[at] for row in rows)]))
-            shown.add_column(name, justify="right", width=width if narrow else None)
-    for row in rows:
-        shown.add_row(*map(Text, row))
-    shown.width = None if console.is_terminal else whole
-    console.print(shown, crop=False)
+        names = 0
+    for at, line in enumerate(_aligned(rows, names)):
+        if at and headings[at] != headings[at - 1]:
+            say(headings[at], style="bold")
+        say(line, style=None if at else "underline")
     say(table.caption, style="dim")
+
+
+def _aligned(rows: list[list[str]], names: int) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    aligns = [str.ljust] * names + [str.rjust] * (len(widths) - names)
+    return [
+        "  ".join(align(cell, size) for align, cell, size in zip(aligns, row, widths, strict=True))
+        for row in rows
+    ]

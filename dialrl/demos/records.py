@@ -10,13 +10,16 @@ from dialrl.errors import UserError
 Item = tuple[str | None, str | None]  # a request has no value, and "I don't care" has no slot
 ItemsByKind = dict[str, tuple[Item, ...]]
 
+MOST_HYPOTHESES, MOST_ITEMS = 100, 32
+
 # The headings of a `Tally`.
 SKIPPED = "Dialogues skipped"
 DROPPED = "Turns dropped"
-RULES = "Turns decided by a rule"
-UNKNOWN_ACTS = "Unknown user acts, heard as null()"
+RULES = "Decided by a rule"
+UNKNOWN_ACTS = "Unknown user acts, heard as noise"
 UNKNOWN_SLOTS = "Unknown slots, left out"
 UNKNOWN_VALUES = "Unknown values, left out"
+HEADINGS = (SKIPPED, DROPPED, RULES, UNKNOWN_ACTS, UNKNOWN_SLOTS, UNKNOWN_VALUES)
 
 _LEADING_KINDS = ("bye", "reqalts", "request", "confirm", "deny", "affirm", "negate", "hello")
 
@@ -73,6 +76,8 @@ def one_user_act(found: ItemsByKind) -> Act:
 
 def n_best(entries: list[Heard]) -> tuple[Heard, ...]:
     """The entries, if their confidences can be probabilities."""
+    if len(entries) > MOST_HYPOTHESES or any(len(act.slots) > MOST_ITEMS for act, _ in entries):
+        raise ValueError(f"a user turn may have {MOST_HYPOTHESES} acts of {MOST_ITEMS} slots each")
     if not all(0 <= entry.p <= 1.001 for entry in entries):
         raise ValueError("a confidence is not between 0 and 1")
     total = sum(entry.p for entry in entries)

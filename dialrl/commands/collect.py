@@ -1,0 +1,40 @@
+"""Record a policy's dialogues as JSON Lines, which `dialrl train demos=file` learns from.
+
+Examples:
+  dialrl collect algo=handcrafted noise=0.15 out=teacher.jsonl
+  dialrl collect checkpoint=outputs/first dialogues=2000 out=first.jsonl
+"""
+
+import shlex
+from pathlib import Path
+
+from dialrl.commands.arguments import configure
+from dialrl.commands.console import say, short_path
+from dialrl.demos.jsonl import to_line
+from dialrl.errors import UserError
+from dialrl.files import write_atomically
+from dialrl.runs.subjects import open_subjects
+
+
+def main(argv: list[str]) -> None:
+    config = configure("collect", __doc__, argv)
+    out, count = Path(config["out"]), config["dialogues"]
+    if out.exists():
+        raise UserError(f"{out} exists already. Give out= the name of a new file, such as x.jsonl.")
+    subjects = open_subjects(config)
+    from dialrl.demos.playing import record
+
+    out.parent.mkdir(parents=True, exist_ok=True)
+    lines, successes, turns = bytearray(), 0, 0
+    for at, subject in enumerate(subjects):
+        share = len(range(at, count, len(subjects)))
+        for dialogue in record(subject.simulator, subject.policy, share, config["seed"] + at):
+            lines += to_line(dialogue).encode()
+            successes += bool(dialogue.success)
+            turns += len(dialogue.turns)
+    write_atomically(out, bytes(lines))
+
+    say(f"Wrote {count} dialogues with {turns} turns to {out}; success {successes / count:.3f}.")
+    domain = config["domain"] or subjects[0].config["domain"]
+    settings = [f"sim={config['sim']['name']}", f"domain={short_path(domain)}", "demos=file"]
+    say(f"Learn from them: dialrl train {shlex.join([*settings, f'demos.path={out}'])}")

@@ -1,0 +1,43 @@
+"""Draw what a policy has learned: its actions through training, and what its hidden states hold.
+
+A run is inspected through the checkpoints of its first seed. For another seed, name one of that
+seed's checkpoint files.
+
+Example:
+  dialrl inspect checkpoint=outputs/hybrid
+"""
+
+from pathlib import Path
+
+from dialrl.commands.arguments import configure
+from dialrl.commands.console import say, short_path
+from dialrl.errors import UserError
+from dialrl.files import write_atomically
+from dialrl.runs import checkpoints
+from dialrl.runs.subjects import Subject, open_subjects
+
+
+def main(argv: list[str]) -> None:
+    config = configure("inspect", __doc__, argv)
+    if not config["checkpoint"]:
+        raise UserError("inspect needs checkpoint=RUN, a folder that `dialrl train` wrote.")
+    file = checkpoints.locate(Path(config["checkpoint"]))[0]
+    in_run = file.parent.name == checkpoints.FOLDER
+    out = Path(config["out"] or file.parents[in_run] / "inspect")
+
+    def opened(path: Path) -> Subject:
+        return open_subjects({**config, "checkpoint": path})[0]
+
+    final = opened(file)
+    snapshots = map(opened, checkpoints.snapshots(file.parent, final.seed) if in_run else ())
+    stages = [*(stage for stage in snapshots if stage.dialogues < final.dialogues), final]
+    say(f"{final.config['algo']['name']}, seed {final.seed}, after {final.dialogues} dialogues")
+    out.mkdir(parents=True, exist_ok=True)
+    from dialrl.analysis.inspection import inspect
+
+    found = inspect(stages, config["dialogues"], config["seed"])
+    for name, content in found.files.items():
+        write_atomically(out / name, content)
+    for line in found.lines:
+        say(line)
+    say(f"Wrote {', '.join(sorted(found.files))} to {short_path(out)}.")

@@ -1,0 +1,89 @@
+"""What a run does with its demonstrations: pre-training, and a supervised loss during RL."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import cast
+
+import jax
+
+from dialrl.agents import imitation
+from dialrl.agents.networks import Network
+from dialrl.agents.softmax_agent import SoftmaxAgent
+from dialrl.core import Agent, Simulator
+from dialrl.demos.corpus import Corpus, account, load
+from dialrl.demos.examples import Examples, as_pool, split
+from dialrl.demos.settings import Settings
+from dialrl.draws import fold, seed_key
+from dialrl.training.streams import Stream
+
+
+@dataclass(frozen=True)
+class Course:
+    """Each seed splits the corpus in its own way. No learner holds any of it."""
+
+    settings: Settings
+    student: SoftmaxAgent
+    corpus: Corpus
+
+    @property
+    def lines(self) -> list[str]:
+        examples, source = self.corpus.examples, self.settings.path or "the handcrafted policy"
+        return [
+            f"Demonstrations from {source}: kept {len(examples.action)} of {self.corpus.turns}"
+            f" turns, in {len(examples.dialogues)} dialogues.",
+            *(f"  {line}" for line in account(self.corpus.tally)),
+        ]
+
+    @property
+    def digest(self) -> str:
+        """Simulated dialogues follow from the config. Others are known by what is learned from."""
+        if self.settings.path is None:
+            return "simulated"
+        digest = hashlib.sha256()
+        for field in self.corpus.examples:
+            digest.update(field.tobytes())
+        return digest.hexdigest()[:16]
+
+    def agent(self, seed: int) -> Agent:
+        """The agent to train. Its learner and weights are those of the agent on its own."""
+        settings = self.settings
+        if settings.use == "pretrain":
+            return self.student
+        pool = self._pool(split(self.corpus.examples, seed)[0])
+        loss = imitation.SupervisedLoss(
+            pool, settings.weight, settings.l2_weight, settings.minibatch
+        )
+        return self.student.replace(extra_loss=loss)
+
+    def pretrain(self, seed: int, weights: Network) -> tuple[Network, dict[str, float]]:
+        """The weights that RL starts from, and how well they imitate."""
+        settings = self.settings
+        if settings.use == "replay":
+            return weights, {}
+        training, validation, test = map(self._pool, split(self.corpus.examples, seed))
+        chosen = imitation.pretrain(
+            self.student,
+            weights,
+            imitation.SupervisedLoss(
+                training, 1.0, settings.pretrain_l2_weight, settings.pretrain_minibatch
+            ),
+            validation,
+            settings.pretrain_learning_rate,
+            settings.pretrain_epochs,
+            fold(fold(seed_key(seed), int(Stream.DEMONSTRATIONS)), -1),  # no dialogue has this key
+        )
+        accuracies = {
+            f"{name}_accuracy": float(
+                imitation.score(self.student, chosen.weights, pool)["accuracy"]
+            )
+            for name, pool in (("validation", validation), ("test", test))
+        }
+        return chosen.weights, accuracies | {"epoch": int(chosen.epoch)}
+
+    def _pool(self, examples: Examples) -> imitation.Pool:
+        return jax.device_put(as_pool(examples, self.student.spec.max_steps))
+
+
+def prepare(settings: Settings, agent: Agent, simulator: Simulator) -> Course:
+    """`settings.check` has made sure that the agent has a softmax policy."""
+    return Course(settings, cast(SoftmaxAgent, agent), load(settings, simulator))
