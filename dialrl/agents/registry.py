@@ -19,6 +19,7 @@ AGENTS = {
     "gpsarsa": "gpsarsa:GPSarsa",
     "drqn": "drqn:DRQN",
     "hybrid": "hybrid:Hybrid",
+    "slotq": "slotq:SlotQ",
 }
 FIXED_POLICIES = ("handcrafted", "random")
 

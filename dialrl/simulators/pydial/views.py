@@ -12,6 +12,7 @@ from dialrl.core import Block, View
 from dialrl.domains.domain import Domain
 from dialrl.simulators.arrays import one_of
 from dialrl.simulators.pydial import database as row_sets
+from dialrl.simulators.pydial import slot_features
 from dialrl.simulators.pydial.acts import DONTCARE, EMPTY, USER_KINDS, Kind
 from dialrl.simulators.pydial.beliefs import SlotBeliefs
 from dialrl.simulators.pydial.evidence import Method
@@ -112,6 +113,8 @@ VIEWS: dict[str, Callable[[Tracking, Tracker], Float[Array, "..."]]] = {
     "sorted_belief": sorted_belief,
     "turn": turn,
     "current_slots": current_slots,
+    "slots": slot_features.slots,
+    "dialogue": slot_features.dialogue,
 }
 
 
@@ -144,6 +147,7 @@ def layouts(rules: Tracking, domain: Domain) -> tuple[View, ...]:
             heard | {"action": rules.actions.count} | context | {"turn": 1, "database": summary},
         ),
         _view("current_slots", dict.fromkeys(domain.search_slots, 1)),
+        *slot_features.layouts(ontology.search_slots),
     )
 
 
