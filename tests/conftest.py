@@ -69,3 +69,12 @@ def dialrl(capsys):
         return Finished(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def small_run(tmp_path_factory):
+    """The folder of a finished run of two seeds. Copy it before changing it."""
+    from dialrl.runs.training import train
+    from tests.runs import small
+
+    return train(small.config(tmp_path_factory.mktemp("small") / "run", {"cores": 2})).folder

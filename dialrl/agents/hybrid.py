@@ -18,6 +18,10 @@ from dialrl.draws import Draws
 
 _USER_BLOCKS = ("user_act", "user_informs", "user_requests")
 
+# Most slots are absent from most turns. Heads that start at even odds saturate the hidden state to
+# use it as a bias, and Q-learning then stalls.
+_RARE = -4.0
+
 
 class Hybrid(DRQN, kw_only=True):
     """The fields are explained in conf/algo/hybrid.yaml."""
@@ -46,10 +50,11 @@ class Hybrid(DRQN, kw_only=True):
 
     def new_weights(self, draws: Draws) -> Network:
         inputs = self.units + self.spec.actions * self.predict_from_action
-        return super().new_weights(draws) | {
-            name: new_layer(draws, inputs, part.stop - part.start)
-            for name, (_, part) in self.heads.items()
-        }
+        weights = super().new_weights(draws)
+        for name, (_, part) in self.heads.items():
+            head = new_layer(draws, inputs, part.stop - part.start, scale=0.1)
+            weights[name] = head | {"bias": head["bias"] + _RARE}
+        return weights
 
     def supervised_loss(
         self, weights: Network, memory: Memory, batch: Windows, next_q_target: Array

@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import NamedTuple, NoReturn
 
 from dialrl.config.compose import compose
-from dialrl.config.overrides import Overrides, from_words
+from dialrl.config.overrides import Overrides, from_words, is_hydra_key
 from dialrl.errors import UserError
 from dialrl.runs.records import Config, config_text
 
@@ -27,7 +27,7 @@ class Arguments(NamedTuple):
 
     def config(self) -> Config:
         for key in self.overrides:
-            if key.startswith(("hydra/", "hydra.")):
+            if is_hydra_key(key):
                 raise UserError(f"Only a sweep reads {key}. Add -m, or leave it out.")
         config = compose(self.command, self.overrides, self.config_dir)
         if self.only_print:
@@ -36,13 +36,13 @@ class Arguments(NamedTuple):
         return config
 
 
-class _Parser(argparse.ArgumentParser):
+class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
 
 def parse(command: str, about: str | None, argv: list[str], sweeps: bool = True) -> Arguments:
-    parser = _Parser(f"dialrl {command}", add_help=False, allow_abbrev=False)
+    parser = Parser(f"dialrl {command}", add_help=False, allow_abbrev=False)
     parser.set_defaults(multirun=False)
     parser.add_argument("settings", nargs="*")
     parser.add_argument("-h", "--help", action="store_true")

@@ -67,14 +67,14 @@ def _settings(command: str, before: list[str], word: str) -> list[str]:
         return [f"{key}={done}{comma}{name}" for name in names]
 
     typed = dict(each.lstrip("+").partition("=")[::2] for each in before)
-    chosen = {key: text.split(",")[0] for key, text in typed.items() if presets.is_group(key)}
+    chosen = {key: text.split(",")[0] for key, text in typed.items() if text and presets.is_group(key)}
     with suppress(UserError):
         from omegaconf import OmegaConf
 
         config = presets.load(command, chosen)
         groups = [name for name in config.hydra.runtime.choices if name in ("algo", "sim", "demos")]
         groups += ["+experiment", "hydra/launcher"] * (command == "train")
-        del config["hydra"]
         keys = known_keys(OmegaConf.to_container(config))  # type: ignore[arg-type]
+        keys = [key for key in keys if command == "train" or not key.startswith("train.")]
         return [f"{name}=" for name in (*groups, *keys)]
     return []

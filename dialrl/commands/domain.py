@@ -22,7 +22,7 @@ from rich import box
 from rich.padding import Padding
 from rich.table import Table
 
-from dialrl.commands.arguments import _Parser as Parser
+from dialrl.commands.arguments import Parser
 from dialrl.commands.console import command_line, console, say, scores_text
 from dialrl.errors import UserError
 

@@ -13,8 +13,8 @@ from omegaconf import DictConfig, open_dict, read_write
 
 from dialrl.commands.jobs import run_job
 from dialrl.config.library import library, plain_error
-from dialrl.config.overrides import Overrides, without_interpolation
-from dialrl.config.sweeps import Job, Sweep, is_hydra_key
+from dialrl.config.overrides import Overrides, is_hydra_key, without_interpolation
+from dialrl.config.sweeps import Job, Sweep
 from dialrl.runtime import available_cores
 
 
@@ -58,13 +58,11 @@ class Launcher:
                 raise result._return_value
 
     def plugin(self, instantiate: Callable[..., Any], folder: Path, task: Any) -> Any:
-        place = without_interpolation(str(folder))
-        quoted = place.replace("'", r"\'")
         with read_write(self.config.hydra), open_dict(self.config.hydra):
             self.config.hydra.mode = RunMode.MULTIRUN
-            self.config.hydra.sweep.dir = place
-            for_jobs = f"hydra.sweep.dir='{quoted}'"
-            self.config.hydra.overrides.hydra.append(without_interpolation(for_jobs))
+            self.config.hydra.sweep.dir = without_interpolation(str(folder))
+            # Each job makes its own folder, so Hydra is given one that it need not make.
+            self.config.hydra.overrides.hydra.append("hydra.sweep.dir=.")
         try:
             return instantiate(hydra_context=self.context, task_function=task, config=self.config)
         except HydraException as error:

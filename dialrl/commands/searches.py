@@ -19,8 +19,8 @@ from dialrl.commands.sweep_display import say_failures, say_table, watching
 from dialrl.config import sweeps
 from dialrl.config.compose import compose
 from dialrl.config.library import plain_error
-from dialrl.config.overrides import Overrides, from_words, is_literal, is_swept
-from dialrl.config.sweeps import Job, Sweep, is_hydra_key, job_folder
+from dialrl.config.overrides import Overrides, from_words, is_hydra_key, is_literal, is_swept
+from dialrl.config.sweeps import Job, Sweep, job_folder
 from dialrl.errors import UserError, explain
 from dialrl.files import write_atomically
 from dialrl.runs.folders import claimed, refuse_taken

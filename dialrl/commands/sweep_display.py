@@ -55,7 +55,7 @@ def watching(folder: Path, jobs: Callable[[], list[Job]], count: int) -> Iterato
 
 def say_table(statuses: list[Status]) -> None:
     keys = list(dict.fromkeys(key for status in statuses for key in status.job.settings))
-    table = Table("job", *map(Text, keys), *SCORES, box=box.SIMPLE_HEAD, pad_edge=False)  # type: ignore[arg-type]
+    table = Table("job", *keys, *SCORES, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for status in statuses:
         settings = [short_path(status.job.settings.get(key, "")) for key in keys]
         if status.finished and status.summary:

@@ -13,9 +13,9 @@ from dialrl.commands.launchers import Launcher
 from dialrl.commands.stopping import Stop
 from dialrl.commands.sweep_display import say_failures, say_table, watching
 from dialrl.config import sweeps
-from dialrl.config.overrides import value_of
+from dialrl.config.overrides import is_hydra_key, is_swept, value_of
 from dialrl.config.resuming import amended
-from dialrl.config.sweeps import Sweep, is_hydra_key
+from dialrl.config.sweeps import Sweep
 from dialrl.errors import UserError, explain
 from dialrl.runs.folders import claimed, locked, refuse_taken
 from dialrl.runs.records import config_text
@@ -25,6 +25,8 @@ def start(arguments: Arguments) -> int:
     command, config_dir = arguments.command, arguments.config_dir
     out = value_of("out", arguments.overrides.get("out", "null"))
     out = out and str(Path(out).expanduser().absolute())
+    if is_swept("experiment", arguments.overrides.get("experiment", "")):
+        raise UserError("Run one experiment at a time; `make reproduce` runs them all in turn.")
     launcher = Launcher(command, arguments.overrides, config_dir)
     if launcher.searches:
         from dialrl.commands.searches import search
@@ -86,7 +88,7 @@ def _refuse_shortening(sweep: Sweep, folder: Path) -> None:
 def _run(sweep: Sweep, folder: Path, launcher: Launcher) -> int:
     for job in sweep.jobs:
         if job.mistake:
-            say(f"{job.label} cannot run: {job.mistake}")
+            say(f"{job.label} cannot run: {job.mistake.splitlines()[0]}")
     to_run = [job for job in sweep.jobs if job.config and not status_of(folder, job).finished]
     (folder / STOP_FLAG).unlink(missing_ok=True)
     stop, crash = Stop(folder / STOP_FLAG), None

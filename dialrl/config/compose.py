@@ -38,7 +38,8 @@ def compose(command: str, values: Mapping[str, Any], config_dir: str | None = No
         _inherit(config, trained, overrides)
     if "demos" in config:  # first, since it sets keys that an unsuitable algorithm lacks
         source = checked(config["demos"], "demos.")
-        demos.check(source, config["algo"]["name"], config["sim"]["family"])
+        if found := demos.check(source, config["algo"]["name"], config["sim"]["family"]):
+            config["demos"]["use"] = found.use
     config = checked(config)
 
     if "checkpoint" in config:
@@ -53,7 +54,7 @@ def compose(command: str, values: Mapping[str, Any], config_dir: str | None = No
 def _refuse_unread(command: str, config: Config, overrides: Overrides, files: Library) -> None:
     known = known_keys(config)
     for key in overrides:
-        if key in known or key.startswith(("hydra.", "hydra/")):
+        if key in known:
             continue
         if key.startswith("~"):
             raise UserError(f"{key} would remove a key that is needed. Give it a value instead.")

@@ -16,7 +16,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from dialrl.config.limits import BadKey, suggestion
-from dialrl.config.overrides import Overrides, is_literal, value_of, without_interpolation
+from dialrl.config.overrides import Overrides, is_hydra_key, is_literal, value_of, without_interpolation
 from dialrl.errors import UserError
 from dialrl.runs.records import Config
 
@@ -28,7 +28,7 @@ class Library:
     def __init__(self, user_folder: str | None) -> None:
         search_path = create_config_search_path("pkg://dialrl.conf")
         if user_folder:
-            search_path.append("user", f"file://{_checked_folder(user_folder)}")
+            search_path.prepend("user", f"file://{_checked_folder(user_folder)}")
         self.hydra = Hydra("dialrl", ConfigLoaderImpl(search_path))
 
     def options(self, group: str) -> list[str]:
@@ -43,7 +43,7 @@ class Library:
         """The composed config, neither resolved nor checked."""
         literal = {key: text for key, text in overrides.items() if is_literal(key, text)}
         words = [
-            self._word(key, text, mode)
+            self._word(key, text)
             for key, text in overrides.items()
             if key not in literal or self.is_group(key)
         ]
@@ -52,19 +52,19 @@ class Library:
             with open_dict(config):
                 for key, text in literal.items():
                     value = value_of(key, text)
-                    OmegaConf.update(config, key, value and without_interpolation(value))
+                    OmegaConf.update(config, key.lstrip("+"), value and without_interpolation(value))
         except _CONFIG_ERRORS as error:
             raise plain_error(error) from error
         return config
 
-    def _word(self, key: str, text: str, mode: RunMode) -> str:
+    def _word(self, key: str, text: str) -> str:
         if key.startswith("~"):
             return key
-        if mode is RunMode.RUN:
-            value_of(key, text)
+        value_of(key, text)  # refuses a sweep
         if not self.is_group(key):
-            return f"++{key}={text}"
-        if text not in (options := self.options(key)) and mode is RunMode.RUN:
+            # Our own keys get in whatever they are, and are then refused in our own words.
+            return f"{key}={text}" if is_hydra_key(key) else f"++{key}={text}"
+        if text not in (options := self.options(key)):
             if key.startswith("hydra/") and text in _EXTRAS:
                 raise UserError(f"{key}={text} needs an extra: pip install '.[{_EXTRAS[text]}]'")
             hint = suggestion(text, options)
@@ -107,7 +107,7 @@ def _checked_folder(folder: str) -> Path:
     for file in path.rglob("*.yaml"):
         if files("dialrl.conf").joinpath(str(file.relative_to(path))).is_file():
             raise UserError(
-                f"{file} has the name of a packaged file, which would hide it.\n"
+                f"{file} has the name of a packaged file, so one would hide the other.\n"
                 f"Rename it, and start it with `defaults: [{file.stem}, _self_]` to inherit."
             )
     return path

@@ -18,7 +18,7 @@ from hydra.errors import HydraException
 
 from dialrl.errors import UserError
 
-# Each key, without Hydra's + prefix, and its value as typed. A deletion is its own key, `~key`.
+# Each key and its value as typed. Only Hydra's own keys keep a + prefix; a deletion is `~key`.
 Overrides = dict[str, str]
 
 _PATHS = {"out", "resume", "init", "checkpoint", "domain", "demos.path", "sim.kb", "sim.goals"}
@@ -34,8 +34,12 @@ def from_words(words: Iterable[str]) -> Overrides:
             raise UserError(
                 f"Cannot read '{word}'. Write each setting as key=value, without spaces."
             )
-        overrides[key] = value
+        overrides[word.partition("=")[0] if is_hydra_key(key) else key] = value
     return overrides
+
+
+def is_hydra_key(key: str) -> bool:
+    return key.lstrip("+~").startswith(("hydra/", "hydra."))
 
 
 def from_values(values: Mapping[str, Any]) -> Overrides:

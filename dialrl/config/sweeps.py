@@ -11,7 +11,7 @@ from omegaconf import OmegaConf
 from dialrl.config.compose import compose
 from dialrl.config.library import library
 from dialrl.config.limits import BadKey, checked
-from dialrl.config.overrides import Overrides, choices, expand, from_words
+from dialrl.config.overrides import Overrides, choices, expand, from_words, is_hydra_key
 from dialrl.errors import UserError, explain
 from dialrl.files import write_atomically
 from dialrl.runs.folders import SWEEP
@@ -40,10 +40,6 @@ class Sweep(NamedTuple):
     jobs: list[Job]
     launcher: Overrides  # Hydra's own keys
     title: str | None  # an experiment has one, and ends with a report
-
-
-def is_hydra_key(key: str) -> bool:
-    return key.startswith(("hydra/", "hydra."))
 
 
 def plan(command: str, typed: str, overrides: Overrides, config_dir: str | None) -> Sweep:
@@ -94,8 +90,6 @@ def _experiment(
         return None, [{}]
     if command != "train":
         raise UserError("An experiment trains its policies. Run it with `dialrl train`.")
-    if len(choices("experiment", typed["experiment"])) > 1:
-        raise UserError("Run one experiment at a time; `make reproduce` runs them all in turn.")
     preset = library(config_dir).load(command, {"experiment": typed["experiment"]})
     if "experiment" not in preset:  # a user's preset may only set values
         return None, [{}]

@@ -67,6 +67,7 @@ def _download(url: str, path: Path, checksum: str | None) -> None:
         ) from error
     except ValueError as error:
         raise _wrong_checksum(url) from error
+    path.chmod(path.parent.stat().st_mode & 0o666)  # it began as a private temporary file
 
 
 def _wrong_checksum(url: str) -> UserError:

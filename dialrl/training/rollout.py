@@ -50,14 +50,16 @@ def open_lanes(simulator: Simulator, policy: Policy, keys: Keys) -> Lanes:
     return Lanes(keys, jnp.zeros(len(keys), jnp.int32), states, blank_memories(policy, len(keys)))
 
 
+def turn_keys(key: Key, step: Int[Array, ""]) -> tuple[Key, Key, Key]:
+    """A dialogue's keys for choosing, speaking and hearing at one step."""
+    draws = Draws(fold(key, step))
+    return draws.key(), draws.key(), draws.key()
+
+
 def take_turn(
     simulator: Simulator, policy: Policy, lanes: Lanes, views: tuple[str, ...]
 ) -> tuple[Lanes, Turn]:
     """One decision in every lane, observing `views` beside the policy's own."""
-
-    def turn_keys(key: Key, step: Int[Array, ""]) -> tuple[Key, Key, Key]:
-        draws = Draws(fold(key, step))
-        return draws.key(), draws.key(), draws.key()
 
     def exchange(state: Any, action: Int[Array, ""], speaking: Key, hearing: Key) -> Any:
         act = policy.speak(simulator, state, action, speaking)

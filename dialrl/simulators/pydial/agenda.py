@@ -21,10 +21,6 @@ from dialrl.simulators.pydial.acts import (
 _ITEM_BITS = SLOT_BITS + VALUE_BITS
 
 
-def _entry(kind: int, items: Int[Array, "*n"]) -> Int[Array, "*n"]:
-    return (kind << _ITEM_BITS) + items
-
-
 class Agenda(NamedTuple):
     """A stack of one-item acts, bottom first, on a `bye()` that is not stored.
 
@@ -36,6 +32,10 @@ class Agenda(NamedTuple):
     @classmethod
     def blank(cls, depth: int) -> "Agenda":
         return cls(jnp.zeros(depth, jnp.int32))
+
+    @staticmethod
+    def entry(kind: int, items: Int[Array, "*n"]) -> Int[Array, "*n"]:
+        return (kind << _ITEM_BITS) + items
 
     @property
     def kinds(self) -> Int[Array, "depth"]:
@@ -65,12 +65,12 @@ class Agenda(NamedTuple):
         return Agenda(put(self.entries, self._height() - 1, 0))
 
     def push(self, kind: int, item: Index) -> "Agenda":
-        return Agenda(put(self.entries, self._height(), _entry(kind, item)))
+        return Agenda(put(self.entries, self._height(), self.entry(kind, item)))
 
     def push_each(self, kind: int, items: Int[Array, "n"], kept: Bool[Array, "n"]) -> "Agenda":
         places = jnp.where(kept, self._height() + jnp.cumsum(kept) - 1, EMPTY)
         lands = places == np.arange(len(self.entries))[:, None]
-        return Agenda(self.entries + jnp.where(lands, _entry(kind, items), 0).sum(axis=1))
+        return Agenda(self.entries + jnp.where(lands, self.entry(kind, items), 0).sum(axis=1))
 
     def clear(self) -> "Agenda":
         return Agenda.blank(len(self.entries))
@@ -95,7 +95,7 @@ class Agenda(NamedTuple):
 
     def informs_to_confirms(self) -> "Agenda":
         changes = (self.kinds == Kind.INFORM) & (value_of(self.items) != DONTCARE)
-        return Agenda(jnp.where(changes, _entry(Kind.CONFIRM, self.items), self.entries))
+        return Agenda(jnp.where(changes, self.entry(Kind.CONFIRM, self.items), self.entries))
 
     def absorb_into(self, act: Act) -> tuple["Agenda", Act]:
         """Move the top entry's item into `act`."""

@@ -68,7 +68,7 @@ def evidence(act: Act, system_act: SystemAct, ontology: Ontology) -> Evidence:
 
     requests = first_match(
         (kind == Kind.REQUEST, is_bare),
-        (kind == Kind.CONFIRM, is_bare | is_valued),
+        (kind == Kind.CONFIRM, is_valued),
         otherwise=jnp.zeros_like(is_bare),
     )
     method = first_match(

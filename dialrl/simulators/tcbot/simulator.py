@@ -159,8 +159,7 @@ class TCBot(Simulator):
 
     def describe_goal(self, state: State) -> str:
         goal = self.domain.goals[int(state.goal_index)]
-        constraints = ", ".join(f"{slot}={text}" for slot, text in goal.constraints.items())
-        return f"{constraints}; wants {', '.join((*goal.requests, 'ticket'))}"
+        return f"{_pairs(goal.constraints)}; wants {', '.join((*goal.requests, 'ticket'))}"
 
     def describe_user(self, state: State) -> tuple[str, str]:
         asked = slot_names(state.user.open)
@@ -172,10 +171,13 @@ class TCBot(Simulator):
         return self._describe(act.label, act.informs, asked)
 
     def _describe(self, label: Int[Array, ""], values: ArrayLike, asked: list[str]) -> str:
-        told = [
-            f"{slot}={text}" for slot, text in vocabulary_of(self.domain).decode(values).items()
-        ]
-        return f"{Label(int(label)).name.lower()}({', '.join(asked + told)})"
+        told = vocabulary_of(self.domain).decode(values)
+        parts = [_pairs(told), f"asks {', '.join(asked)}" if asked else ""]
+        return f"{Label(int(label)).name.lower()}({'; '.join(filter(None, parts))})"
+
+
+def _pairs(values: dict[str, str]) -> str:
+    return ", ".join(f"{slot}={text}" for slot, text in values.items())
 
 
 def _sets(groups: list[tuple[str, ...]]) -> Array:

@@ -1,0 +1,73 @@
+import re
+import shlex
+import signal
+
+import pytest
+from rich.console import Console
+
+from dialrl.commands import console, display
+from dialrl.commands.chart import chart
+from dialrl.commands.references import References
+from dialrl.runs.records import read_run, read_summary
+from dialrl.runs.training import train
+from tests.runs import small
+
+LONG = {"train.dialogues": 3000, "train.test_every": 500, "train.save_every": 0}
+
+
+def printed_command(out):
+    return shlex.split(out.splitlines()[-1])[1:]
+
+
+def test_train_prints_each_test_and_a_command_that_evaluates_it(dialrl, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    status, out, _ = dialrl("train", *small.words(), "out=my runs/é,a=b")
+    assert (status, len(re.findall(r"(?m)^seed \d +dialogues", out))) == (0, 6)
+    assert dialrl(*printed_command(out), "dialogues=40", "out=scored").status == 0
+    trained, scored = read_summary(tmp_path / "my runs/é,a=b"), read_summary(tmp_path / "scored")
+    assert scored["per_seed"] == trained["per_seed"]
+    assert sum(scored["failures"].values()) == pytest.approx(1 - scored["success"])
+
+
+def test_eval_shows_the_dialogues_that_it_scores(dialrl):
+    words = ("algo=handcrafted", "sim=tcbot", "sim.max_turns=10", "dialogues=3", "show=3")
+    out = dialrl("eval", *words).out
+    rewards = [float(found) for found in re.findall(r"turns, reward (\S+)", out)]
+    assert len(rewards) == len(re.findall(r"(?m)^  goal ", out)) == 3
+    assert f"reward   {sum(rewards) / 3:.2f}" in out
+
+
+def test_a_terminal_gets_the_curve_beside_the_reference_scores(dialrl, tmp_path, monkeypatch):
+    terminal = Console(force_terminal=True, force_interactive=True, width=100, markup=False)
+    for module in (console, display):
+        monkeypatch.setattr(module, "console", terminal)
+    known = {"handcrafted": {"success": 0.987, "reward": 1, "turns": 2}}
+    monkeypatch.setattr(References, "start", lambda *_: None)
+    monkeypatch.setattr(References, "scores", lambda _: known)
+    out = dialrl("train", *small.words(), f"out={tmp_path}").out
+    assert all(part in out for part in ("Test success", "0.987", "400/400", "left"))
+
+
+def test_the_chart_puts_a_rising_curve_from_corner_to_corner():
+    rows = chart({0: 0.0, 100: 1.0}, 100, {}, width=25, height=5).plain.splitlines()
+    assert (rows[0][5], rows[4][-1]) == (" ", " ")
+    assert " " not in (rows[0][-1], rows[4][5])
+
+
+def test_a_run_that_is_terminated_and_then_killed_ends_as_an_unbroken_one(dialrl, tmp_path):
+    whole, run = train(small.config(tmp_path / "whole", LONG)).folder, tmp_path / "broken"
+    process = small.spawn("train", *small.words(LONG), f"out={run}")
+    small.wait_for(process, run, "resume/seed0*")
+    process.terminate()
+    command = printed_command(process.communicate()[0])
+    assert process.returncode == 128 + signal.SIGTERM
+    assert not read_run(run).summary["finished"]
+
+    process = small.spawn(*command)
+    small.wait_for(process, run, "checkpoints/seed1-at*0.msgpack")
+    process.kill()
+    process.communicate()
+    assert not read_run(run).summary["finished"]
+
+    assert dialrl(*command).status == 0
+    assert small.learned(run) == small.learned(whole)

@@ -1,0 +1,111 @@
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from dialrl.cli import COMMANDS
+from dialrl.commands.completion import completions
+
+ROOT = Path(__file__).parents[1]
+
+MISTAKES = {
+    "trian": "Did you mean train",
+    "train algo=tracr": "Did you mean tracer",
+    "train noise=1.5": "noise=1.5 .* at most 1",
+    "train noise=nan": "noise=nan",
+    "train nois=0.1": "Did you mean noise",
+    "train +nois=0.1": "Did you mean noise",
+    "train seeds=0": "seeds=0",
+    "train train.test_every=0": "train.test_every=0",
+    "train train.noise_range=[0.3,0]": "lowest,highest",
+    "train algo=dqn +algo.trust_bound=2": "algo=dqn has no key algo.trust_bound",
+    "train algo.minibatch=2000": "algo.replay",
+    "train algo=gpsarsa demos=simulated": "cannot learn from demonstrations",
+    "train noise=0,0.1": "Add -m",
+    "train noise 0.1": "key=value",
+    "train ~noise": "noise",
+    "train --fast": "--fast",
+    "train hydra/launcher=joblib": "Add -m",
+    "train domain=absent.csv": "absent.csv",
+    "train resume=absent": "no such folder",
+    "train init=absent": "no run or checkpoint",
+    "train -m noise=0,0.1 nois=1": "Did you mean noise",
+    "train -m noise=0,0.1 domain=absent": "absent",
+    "train -m noise=0,0.1 hydra/launcher=joblb": "joblib",
+    "eval -m algo=random hydra/launcher=joblib hydra.launcher.njobs=2": "njobs",
+    "train +experiment=su_fig9": "su_fig2",
+    "eval": "checkpoint=RUN",
+    "eval algo=tracer": "checkpoint=RUN",
+    "eval algo=random train.dialogues=5": "no key train.dialogues",
+    "eval checkpoint=.": "holds no checkpoint",
+}
+
+
+@pytest.mark.parametrize(("line", "cause"), MISTAKES.items())
+def test_a_mistake_gets_plain_lines_and_leaves_nothing(dialrl, tmp_path, monkeypatch, line, cause):
+    monkeypatch.chdir(tmp_path)
+    status, _, err = dialrl(*line.split())
+    assert status == 1
+    assert re.search(cause, err)
+    assert len(err.splitlines()) <= 2
+    assert not list(tmp_path.iterdir())
+
+
+def test_help_and_mistakes_do_not_wait_for_jax(tmp_path):
+    lines = [*MISTAKES, *(f"{command} --help" for command in COMMANDS)]
+    script = f"""
+import contextlib, sys
+from dialrl.cli import main
+for line in {lines}:
+    with contextlib.suppress(SystemExit):
+        main(line.split())
+    assert not {{"jax", "matplotlib", "pandas"}} & set(sys.modules), line
+"""
+    ran = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_help_with_an_example(dialrl, command):
+    assert command in dialrl("--help").out
+    status, out, _ = dialrl(command, "--help")
+    assert status == 0
+    assert re.search(f"(?si)example.*dialrl {command}", out)
+
+
+@pytest.mark.parametrize("place", range(4))
+def test_the_sweep_flag_works_anywhere(dialrl, place):
+    words = ["train", "algo=dqn", "noise=0,0.25"]
+    words.insert(place, "-m")
+    assert re.findall(r"(?m)^noise: (.*)", dialrl(*words, "--cfg", "job").out) == ["0.0", "0.25"]
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("dialrl tr", ["train "]),
+        ("dialrl train noi", ["noise="]),
+        ("dialrl train algo=dqn,en", ["algo=dqn,enacer "]),
+        ("dialrl train algo=dqn algo.duel", ["algo.duelling="]),
+        ("dialrl train algo=tracer algo.duel", []),
+        ("dialrl train +experiment=su_fig3", ["+experiment=su_fig3a ", "+experiment=su_fig3b "]),
+        ("dialrl eval che", ["checkpoint="]),
+    ],
+)
+def test_completion(line, expected):
+    assert completions(line) == expected
+
+
+def test_the_wheel_lists_every_package_and_data_file():
+    setuptools = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    files = {path for path in (ROOT / "dialrl").rglob("*.*") if path.suffix != ".pyc"}
+    shipped = {
+        path
+        for package in setuptools["packages"]
+        for pattern in ["*.py", *setuptools["package-data"].get(package, [])]
+        for path in ROOT.joinpath(*package.split(".")).glob(pattern)
+    }
+    assert files == shipped

@@ -1,0 +1,219 @@
+"""The tutorial's commands as written, then the API and chat on the policy that they train.
+
+These share a file so that they share its compiled programs.
+"""
+
+import contextlib
+import io
+import json
+import re
+import shlex
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import jax
+import pytest
+
+from dialrl import api, cli
+from dialrl.demos import jsonl
+from dialrl.runs.subjects import open_checkpoint
+from dialrl.training.evaluate import transcribe_tests
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def run_shell(block):
+    """A `dialrl` command a line; the last may be fed by a here-document."""
+    commands, _, typed = block.partition(" <<EOF\n")
+    with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(io.StringIO()) as out:
+        patch.setattr("sys.stdin", io.StringIO(typed.removesuffix("EOF\n")))
+        for line in commands.splitlines():
+            program, *words = shlex.split(line, comments=True)
+            if program == "cp":
+                shutil.copy(ROOT / words[0], words[1])
+            else:
+                assert (program, cli.main(words)) == ("dialrl", 0)
+    return out.getvalue()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    with contextlib.chdir(tmp_path_factory.mktemp("tutorial")):
+        yield Path.cwd()
+
+
+@pytest.fixture(scope="module")
+def printed(folder):
+    text = "".join(map(run_shell, blocks("tutorial.md", "sh")))
+    assert (folder / "hotels.csv").read_bytes() == (ROOT / "examples/hotels.csv").read_bytes()
+    (folder / "hotels.csv").unlink()  # all that follows must work without the table
+    return text
+
+
+@pytest.fixture(scope="module")
+def run(folder, printed):
+    return folder / "outputs" / "hotels"
+
+
+@pytest.fixture(scope="module")
+def assistant(run):
+    return api.load(run)
+
+
+@pytest.fixture
+def chat(dialrl, run, monkeypatch):
+    def talk(typed, *settings):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(typed), "utf-8"))
+        return dialrl("chat", f"checkpoint={run}", *settings)
+
+    return talk
+
+
+def test_the_tutorial_goes_from_a_table_to_a_good_policy_and_a_phone_number(printed, run):
+    assert "under 60, 60 to 100" in printed
+    assert re.search(r"noise=0.15 +success 0\.\d+", printed)
+    assert json.loads((run / "summary.json").read_text())["success"] >= 0.9
+    name, phone = re.search(r"The phone number of (.*) is (.*)\.", printed).groups()
+    table = (ROOT / "examples/hotels.csv").read_text()
+    assert re.search(rf"^{name},\w+,Centre,.*,yes,{phone},", table, re.MULTILINE)
+
+
+def test_the_tutorials_python_runs(run, capsys):
+    (code,) = blocks("tutorial.md", "python")
+    exec(code, {})
+
+    assert re.match(r"(request|confirm|select|inform)\(", capsys.readouterr().out)
+
+
+def test_given_the_same_user_acts_the_api_says_what_the_evaluator_said(run, assistant):
+    subject, count = open_checkpoint(run), 30
+    codec = subject.simulator.codec
+    played = transcribe_tests(subject.simulator, subject.policy, count, seed=7)
+    dialogues = [assistant.start(seed=7, number=number) for number in range(count)]
+
+    actions = set()
+    for step, number in zip(*played.dialogues.played.T.nonzero(), strict=True):  # interleaved
+        heard, act = jax.tree.map(
+            lambda leaf, at=(number, step): leaf[at], (played.states.heard, played.acts)
+        )
+        n_best = [(api.Act(kind, tuple(pairs)), p) for kind, pairs, p in codec.read_nbest(heard)]
+        reply = dialogues[number].respond(n_best)
+
+        assert reply.action == subject.simulator.spec.action_names[act.action]
+        assert (reply.kind, list(reply.slots), list(reply.excluded)) == codec.read_system(act)
+        actions.add(reply.action)
+    assert len(actions) >= 6
+
+
+@pytest.mark.parametrize(
+    "n_best",
+    [
+        [("inform(Area=OLD TOWN, price=80)", 0.75), ("inform(area=north)", 0.25)],
+        [
+            {"act": "inform", "slots": {"area": "old town", "price": 80}, "p": 0.75},
+            {"act": "inform", "slots": [["area", "north"]], "p": 0.25},
+        ],
+        [("inform(area=old town, price_range=60 to 100)", 0.75), ("inform(area=north)", 0.25)],
+    ],
+)
+def test_confidences_reach_the_tracker_in_every_form(assistant, n_best):
+    dialogue = assistant.start()
+    dialogue.respond(n_best)
+
+    believed = {slot: values for slot, values in dialogue.belief().items() if values}
+    assert believed == {
+        "area": {"old town": 0.75, "north": 0.25},
+        "price_range": {"60 to 100": 0.75},
+    }
+    cells = assistant.domain.cells
+    rows = zip(cells["name"], cells["area"], map(float, cells["price"]), strict=True)
+    assert dialogue.matches() == [n for n, a, p in rows if a == "Old Town" and 60 <= p < 100]
+
+
+@pytest.mark.parametrize(
+    ("n_best", "cause"),
+    [
+        ("inform(area=nrth)", "Did you mean north"),
+        ("inform(colour=red)", "no slot 'colour'"),
+        ("order(area=north)", "no act 'order'"),
+        ("north", "Cannot read 'north'"),
+        ([("ack()", 0.7), ("bye()", 0.7)], "add up to 1.4"),
+        ([("ack()", float("nan"))], "between 0 and 1"),
+        ([{"act": "ack", "score": 1}], "not score"),
+        (None, "wrong form"),
+    ],
+)
+def test_a_faulty_turn_is_refused_and_changes_nothing(assistant, n_best, cause):
+    dialogue = assistant.start()
+    with pytest.raises(api.UserError, match=cause):
+        dialogue.respond(n_best)
+
+    assert not dialogue.turns
+    assert not any(dialogue.belief().values())
+
+
+def test_unknown_words_can_be_skipped(assistant):
+    dialogue = assistant.start()
+    dialogue.respond("inform(area=mars, stars=4)", skip_unknown=True)
+
+    assert (dialogue.belief()["area"], dialogue.belief()["stars"]) == ({}, {"4": 1})
+
+
+def test_dialogues_on_many_threads_do_not_mix(assistant):
+    def talk(area):
+        dialogue = assistant.start()
+        for act in (f"inform(area={area})", "inform(parking=yes)"):
+            dialogue.respond(act)
+        return dialogue.belief()["area"]
+
+    areas = assistant.domain.informable["area"] * 4
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(talk, areas)) == [{area: 1} for area in areas]
+
+
+def test_training_and_evaluation_can_be_called_from_python(run, folder, capsys):
+    summary = api.evaluate(checkpoint=run, dialogues=600)
+    assert summary["success"] == json.loads((run / "summary.json").read_text())["success"]
+
+    table = ROOT / "examples/hotels.csv"
+    short = api.train({"train.dialogues": 0}, algo="handcrafted", domain=table, out=folder / "h")
+    longer = api.train({"train.dialogues": 200}, resume=short.folder)
+    assert [row["dialogues"] for row in longer.metrics] == [0, 200]
+    assert capsys.readouterr().out == ""
+    with pytest.raises(api.UserError, match="noise is about simulated users"):
+        api.load(run, noise=0.3)
+
+
+def test_chat_survives_empty_lines_nonsense_and_the_end_of_input(chat):
+    typed = b"\n  \n\xff\xfe\x1b[2J\nfoo(\ninform(area=mars)\n/what\n" + b"north " * 5000 + b"\nhm"
+    finished = chat(typed)
+
+    assert (finished.status, finished.err) == (0, "")
+    assert finished.out.count("did not understand") == 3
+    assert "has no area 'mars'" in finished.out
+    assert "\x1b" not in finished.out
+    assert chat(b"").status == 0
+
+
+def test_chat_explains_itself_and_adds_each_dialogue_to_a_file(chat, folder):
+    typed = b"near the harbuor\nbye\ninform(stars=2)\n"
+    finished = chat(typed, "explain=true", f"save={folder / 'mine.jsonl'}")
+
+    assert "belief  area: harbour 0.86" in finished.out
+    first, second = jsonl.read(folder / "mine.jsonl")
+    assert [turn.user[0].act.kind for turn in first.turns] == ["inform", "bye"]
+    assert f"action  {second.turns[0].action}, as {second.turns[0].system.kind}(" in finished.out
+
+
+def test_chat_never_adds_to_a_file_of_another_kind(chat, folder):
+    table = folder / "table.jsonl"
+    table.write_text('{"name": "Inn"}\n')
+
+    assert chat(b"north\n", f"save={table}").status == 1
+    assert table.read_text() == '{"name": "Inn"}\n'
