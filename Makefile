@@ -3,30 +3,41 @@ VENV ?= .venv
 PYTHON ?= python3
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.dialrl-installed
+TOOLS := $(VENV)/.dialrl-tools-installed
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 EXPERIMENTS := $(basename $(notdir $(wildcard conf/experiment/[a-z]*.yaml)))
 RESULTS ?= outputs/reproduce
 
-.PHONY: install train test lint agreement bench reproduce $(EXPERIMENTS)
+.PHONY: install train test lint check-install agreement bench reproduce $(EXPERIMENTS)
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[test]'
+	@echo 'Installing into $(VENV), which takes a minute or two the first time.'
+	$(PIP_INSTALL) -e .
+	touch $@
+
+$(TOOLS): $(INSTALLED)
+	$(PIP_INSTALL) -e '.[test]'
 	touch $@
 
 # make train ARGS='algo=enacer noise=0.15'
 train: $(INSTALLED)
 	$(BIN)/dialrl train $(ARGS)
 
-test: $(INSTALLED)
+test: $(TOOLS)
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
-lint: $(INSTALLED)
+lint: $(TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Installs the last commit as users do, outside the checkout, then trains and scores a policy.
+check-install:
+	bash scripts/check_install.sh $(PYTHON)
 
 # The simulators' scores beside the originals'. Needs $DIALRL_REFERENCE and the real data.
 agreement: $(INSTALLED)
