@@ -1,4 +1,4 @@
-from dialrl.cli import main
+from dialrl.cli import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(program())

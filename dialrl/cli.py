@@ -1,6 +1,7 @@
 """The `dialrl` program: finds the command, and turns mistakes into plain lines."""
 
 import difflib
+import gc
 import importlib
 import io
 import os
@@ -36,6 +37,16 @@ Examples:
   dialrl eval checkpoint=outputs/first noise=0.3 show=2
 
 `dialrl COMMAND --help` explains a command."""
+
+
+def program() -> int:
+    """`main` in a process of its own, which may therefore tune the garbage collector."""
+    # Importing and tracing make a million objects and hardly any garbage. Searching them, on the
+    # way and again at exit, would cost most of a second.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: list[str] | None = None) -> int:

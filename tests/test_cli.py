@@ -64,7 +64,9 @@ for line in {lines}:
         main(line.split())
     assert not {{"jax", "matplotlib", "pandas"}} & set(sys.modules), line
 """
-    ran = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    ran = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
     assert ran.returncode == 0, ran.stderr
 
 

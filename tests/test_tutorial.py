@@ -17,7 +17,8 @@ import pytest
 
 from dialrl import api, cli
 from dialrl.demos import jsonl
-from dialrl.runs.subjects import open_checkpoint
+from dialrl.config.compose import compose
+from dialrl.runs.subjects import open_subjects
 from dialrl.training.evaluate import transcribe_tests
 
 ROOT = Path(__file__).parents[1]
@@ -92,7 +93,7 @@ def test_the_tutorials_python_runs(run, capsys):
 
 
 def test_given_the_same_user_acts_the_api_says_what_the_evaluator_said(run, assistant):
-    subject, count = open_checkpoint(run), 30
+    subject, count = open_subjects(compose("eval", {"checkpoint": run}))[0], 30
     codec = subject.simulator.codec
     played = transcribe_tests(subject.simulator, subject.policy, count, seed=7)
     dialogues = [assistant.start(seed=7, number=number) for number in range(count)]

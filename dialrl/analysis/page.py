@@ -1,8 +1,10 @@
 """One HTML page that holds a whole report and loads nothing."""
 
+import os
 from base64 import b64encode
 from hashlib import sha256
 from html import escape
+from pathlib import Path
 
 from dialrl.analysis.results import Result
 from dialrl.analysis.tables import Table
@@ -54,8 +56,12 @@ def page(
     results: list[Result],
     captions: dict[str, str],
     files: dict[str, bytes],
+    out: Path,
 ) -> str:
-    """`captions` names the figures, whose PNG and PDF are among `files`."""
+    """`captions` names the figures, whose PNG and PDF are among `files`.
+
+    Runs are named by their paths from `out`, so that a shared page gives away no home folder.
+    """
 
     def address(name: str) -> str:
         kind = _TYPES.get(name.rpartition(".")[2], "text/plain")
@@ -84,7 +90,7 @@ def page(
             f"<p><small>{escape(table.caption)}<br>{' '.join(downloads)}</small></p>",
             *figures,
             "<h2>The command behind each result</h2>",
-            *(_origin(at, result) for at, result in enumerate(results)),
+            *(_origin(at, result, out) for at, result in enumerate(results)),
             f"<script>{_SCRIPT}</script></html>\n",
         ]
     )
@@ -109,20 +115,19 @@ def _table(table: Table, results: list[Result]) -> str:
     )
 
 
-def _origin(at: int, result: Result) -> str:
+def _origin(at: int, result: Result, out: Path) -> str:
     settings = result.settings
     heading = f"{result.method} on {settings['domain']}, {settings['sim']}, noise {result.noise:g}"
     parts = [f"<h3>{escape(heading)}</h3>"]
     for run in result.runs:
         summary = run.summary
         facts = [
-            str(run.folder),
+            os.path.relpath(run.folder, out),
             "finished" if summary["finished"] else "unfinished",
             "seeds " + " ".join(map(str, summary["seeds"])),
             f"domain hash {settings['domain.hash']}",
             *(f"{name} {version}" for name, version in summary["versions"].items()),
         ]
-        parts.append(
-            f"<pre>{escape(summary['command'])}</pre><small>{escape('; '.join(facts))}</small>"
-        )
+        command = summary["command"] or "Run from Python, with the settings in its config.yaml"
+        parts.append(f"<pre>{escape(command)}</pre><small>{escape('; '.join(facts))}</small>")
     return f'<section id="result-{at}">{"".join(parts)}</section>'

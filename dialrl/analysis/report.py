@@ -1,5 +1,6 @@
 """From run folders to the files of a report."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -47,12 +48,18 @@ def write_report(
         ("noise", plots.against_noise, by_noise, "success", "Final success, with 95% intervals."),
     ]
     captions = {}
-    with house_style():
+    with house_style(), warnings.catch_warnings(record=True) as complaints:
+        warnings.filterwarnings("always", "Glyph")
         for name, draw, panels, metric, caption in wanted:
             if panels:
                 files |= figure_files(name, draw(panels, styles, metric, title))
                 captions[name] = caption
-    files[PAGE] = page(title or "dialrl report", notes, table, results, captions, files).encode()
+    if any(str(complaint.message).startswith("Glyph") for complaint in complaints):
+        notes.append(
+            "Some letters are in no font here, so the plots show boxes. Install Noto Sans."
+        )
+    html = page(title or "dialrl report", notes, table, results, captions, files, out)
+    files[PAGE] = html.encode()
 
     out.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():

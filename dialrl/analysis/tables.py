@@ -7,9 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from dialrl.analysis.results import Estimate, Result
-from dialrl.runs.records import SCORES
+from dialrl.runs.records import SCORES, score_text
 
-_PLACES = {"success": 3, "reward": 2, "turns": 2}
 _LATEX = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
@@ -61,14 +60,14 @@ def _figures(result: Result, level: float) -> list[str]:
     return [
         str(planned) if len(successes) == planned else f"{len(successes)} of {planned}",
         str(result.last),
-        *(_interval(result.final(name), _PLACES[name], len(successes)) for name in SCORES),
-        f"{min(successes):.3f}",
+        *(_interval(result.final(name), name, len(successes)) for name in SCORES),
+        score_text("success", min(successes)),
         "-" if reached is None else str(reached),
     ]
 
 
-def _interval(estimate: Estimate, places: int, seeds: int) -> str:
-    mean, low, high = (None if value is None else f"{value:.{places}f}" for value in estimate)
+def _interval(estimate: Estimate, name: str, seeds: int) -> str:
+    mean, low, high = (None if value is None else score_text(name, value) for value in estimate)
     return f"{mean}" if low is None else f"{mean} [{low}, {high}]{'†' if seeds == 1 else ''}"
 
 

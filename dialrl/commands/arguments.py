@@ -1,20 +1,23 @@
 """The command line of the commands that take `key=value` settings."""
 
-import argparse
 import re
 import shlex
+import textwrap
 from importlib.resources import files
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
+from dialrl.commands.flags import Parser
 from dialrl.config.compose import compose
+from dialrl.config.library import library
 from dialrl.config.overrides import Overrides, from_words, is_hydra_key
 from dialrl.errors import UserError
 from dialrl.runs.records import Config, config_text
 
-_FLAGS = """\
-  --cfg job           print the config, with every key and its value, and stop
-  --config-dir DIR    also take presets from DIR (default: $DIALRL_CONFIG)"""
-_SWEEP_FLAG = "  -m, --multirun      run every combination of comma-separated values\n"
+_FLAGS = {
+    "--cfg job": "print every key with its value, and stop",
+    "--config-dir DIR": "also take presets from DIR (default: $DIALRL_CONFIG)",
+}
+_SWEEP_FLAG = {"-m, --multirun": "run every combination of comma-separated values"}
 
 
 class Arguments(NamedTuple):
@@ -36,11 +39,6 @@ class Arguments(NamedTuple):
         return config
 
 
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UserError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
-
-
 def parse(command: str, about: str | None, argv: list[str], sweeps: bool = True) -> Arguments:
     parser = Parser(f"dialrl {command}", add_help=False, allow_abbrev=False)
     parser.set_defaults(multirun=False)
@@ -55,7 +53,8 @@ def parse(command: str, about: str | None, argv: list[str], sweeps: bool = True)
     if given.help:
         keys = "\n".join(_key_lines(command))
         print(f"{(about or '').strip()}\n\nKeys, with their defaults:\n{keys}\n\nFlags:")
-        print(_SWEEP_FLAG * sweeps + _FLAGS)
+        for flag, meaning in (_SWEEP_FLAG | _FLAGS if sweeps else _FLAGS).items():
+            print(_entry(flag, meaning))
         raise SystemExit
     overrides = from_words(given.settings)
     for alias in {"hydra.run.dir", "hydra.sweep.dir"} & overrides.keys():
@@ -73,15 +72,18 @@ def _key_lines(name: str) -> list[str]:
     """A line for each group and each commented key of a config file and of those it inherits."""
     conf, lines, section = files("dialrl.conf"), [], ""
     for line in conf.joinpath(f"{name}.yaml").read_text(encoding="utf-8").splitlines():
-        if inherited := re.fullmatch(r"  - ([a-z]\w*)", line):
+        if inherited := re.match(r"(?:  - |defaults: \[)([a-z]\w*)(,|$)", line):
             lines += _key_lines(inherited[1])
         elif group := re.fullmatch(r"  - (?:optional )?(\w+): (\w+)", line):
-            names = sorted(file.name for file in conf.joinpath(group[1]).iterdir())
-            options = [file.removesuffix(".yaml") for file in names if not file.startswith("_")]
-            lines.append(f"  {group[1] + '=' + group[2]:<26}{', '.join(options)}")
+            options = ", ".join(library().options(group[1]))
+            lines.append(_entry(f"{group[1]}={group[2]}", options))
         elif key := re.fullmatch(r"( *)(\w+): (.*?) +# (.*)", line):
-            setting = f"{section if key[1] else ''}{key[2]}={key[3].replace('???', '')}"
-            lines.append(f"  {setting:<26}{key[4]}")
+            setting = f"{section if key[1] else ''}{key[2]}={key[3].replace('???', '...')}"
+            lines.append(_entry(setting, key[4]))
         elif re.fullmatch(r"\w+:", line):
             section = f"{line[:-1]}."
     return lines
+
+
+def _entry(name: str, meaning: str) -> str:
+    return textwrap.fill(meaning, 80, initial_indent=f"  {name:<24} ", subsequent_indent=" " * 27)

@@ -67,7 +67,9 @@ def _settings(command: str, before: list[str], word: str) -> list[str]:
         return [f"{key}={done}{comma}{name}" for name in names]
 
     typed = dict(each.lstrip("+").partition("=")[::2] for each in before)
-    chosen = {key: text.split(",")[0] for key, text in typed.items() if text and presets.is_group(key)}
+    chosen = {
+        key: text.split(",")[0] for key, text in typed.items() if text and presets.is_group(key)
+    }
     with suppress(UserError):
         from omegaconf import OmegaConf
 

@@ -1,21 +1,22 @@
 """Printing for people. Markup is off, so that names and paths stay as they are."""
 
 import os
+import re
 import shlex
 from pathlib import Path
 
 from rich.console import Console
 
-from dialrl.runs.records import SCORES, Summary
+from dialrl.runs.records import SCORES, Summary, score_text
 
 console = Console(markup=False, highlight=False, emoji=False)
 
-_DECIMALS = {"success": 3, "reward": 2, "turns": 2}
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # in a name, they would steer the terminal
 
 
 def say(line: str = "", style: str | None = None) -> None:
     """One line, never broken, so that a command in it can be copied."""
-    console.print(line, style=style, soft_wrap=True)
+    console.print(_CONTROLS.sub("?", line), style=style, soft_wrap=True)
 
 
 def short_path(path: Path | str) -> str:
@@ -25,10 +26,6 @@ def short_path(path: Path | str) -> str:
 
 def command_line(command: str, key: str, path: Path) -> str:
     return f"dialrl {command} {key}={shlex.quote(short_path(path))}"
-
-
-def score_text(name: str, value: float) -> str:
-    return f"{value:.{_DECIMALS[name]}f}"
 
 
 def scores_text(scores: dict[str, float]) -> str:

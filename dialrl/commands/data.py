@@ -11,8 +11,8 @@ whole are not downloaded again. This is the only command that uses the network.
 
 from argparse import RawDescriptionHelpFormatter
 
-from dialrl.commands.arguments import Parser
 from dialrl.commands.console import say
+from dialrl.commands.flags import Parser
 from dialrl.domains.datasets import DATA_SETS, PYDIAL_DOMAINS, DataSet
 from dialrl.errors import UserError
 

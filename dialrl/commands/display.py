@@ -13,11 +13,11 @@ from rich.table import Table
 from rich.text import Text
 
 from dialrl.commands.chart import chart
-from dialrl.commands.console import console, say, score_text, scores_text, short_path
+from dialrl.commands.console import console, say, scores_text, short_path
 from dialrl.commands.references import References
 from dialrl.commands.stopping import Stop
 from dialrl.runs.listener import Listener
-from dialrl.runs.records import SCORES, Config, Row, Summary
+from dialrl.runs.records import SCORES, Config, Row, Summary, score_text
 
 _COLOURS = {"handcrafted": "green", "random": "magenta"}
 _SIDE_BY_SIDE = 78  # the narrowest terminal that has room for the scores beside the chart

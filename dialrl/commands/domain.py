@@ -22,8 +22,8 @@ from rich import box
 from rich.padding import Padding
 from rich.table import Table
 
-from dialrl.commands.arguments import Parser
 from dialrl.commands.console import command_line, console, say, scores_text
+from dialrl.commands.flags import Parser
 from dialrl.errors import UserError
 
 if TYPE_CHECKING:

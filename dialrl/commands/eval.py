@@ -6,8 +6,8 @@ Examples:
   dialrl eval algo=handcrafted sim=env3 dialogues=10000
   dialrl eval -m checkpoint=outputs/first,outputs/second noise=0,0.15,0.3
 
-A run of several seeds gives the mean of their scores. Whatever is not named here, such as
-sim.masks or noise, is as it was in training.
+A run of several seeds gives the mean of their scores. Whatever is not named
+here, such as sim.masks or noise, is as it was in training.
 """
 
 from dialrl.commands.arguments import parse

@@ -1,17 +1,24 @@
-"""Tables, plots and one HTML page from runs and sweeps.
+"""Make tables, plots and one HTML page from runs and sweeps.
 
-Runs whose settings differ only in their seeds are pooled, and each result is named by the keys
-that set it apart. Options may also be written as out=FOLDER, level=0.95 and title=TEXT.
+Examples:
+  dialrl report outputs/sweep
+  dialrl report outputs/tracer outputs/dqn out=paper level=0.95 title="No noise"
+
+Runs whose settings differ only in their seeds are pooled, and each result is
+named by the keys that set it apart.
 """
 
-import argparse
 import re
+from argparse import RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from pathlib import Path
 
+from rich.cells import cell_len
+
 from dialrl.analysis import tables
 from dialrl.analysis.results import group
-from dialrl.commands.console import console, say
+from dialrl.commands.console import console, say, short_path
+from dialrl.commands.flags import Parser
 from dialrl.errors import UserError
 from dialrl.runs.records import RunRecord, find_runs, read_run
 
@@ -19,7 +26,9 @@ LEVEL = 0.9
 
 
 def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser("dialrl report", description=__doc__)
+    parser = Parser(
+        "dialrl report", description=__doc__, formatter_class=RawDescriptionHelpFormatter
+    )
     add = parser.add_argument
     add("folders", metavar="DIR", nargs="+", type=Path, help="a run, or a folder with runs in it")
     add("--out", type=Path, help="where to write; by default report/ in the first DIR")
@@ -39,8 +48,9 @@ def report(
 
     written = write_report(group(runs), out.expanduser(), title or "", level, damaged)
     _show(written.table)
-    for line in (*written.notes, f"Wrote {written.page}, with the tables and plots beside it."):
-        say(line)
+    for note in written.notes:
+        say(note)
+    say(f"Wrote {short_path(written.page)}, with the tables and plots beside it.")
 
 
 def _read(folders: Sequence[Path]) -> tuple[list[RunRecord], list[str]]:
@@ -87,9 +97,10 @@ def _show(table: tables.Table) -> None:
 
 
 def _aligned(rows: list[list[str]], names: int) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    aligns = [str.ljust] * names + [str.rjust] * (len(widths) - names)
-    return [
-        "  ".join(align(cell, size) for align, cell, size in zip(aligns, row, widths, strict=True))
-        for row in rows
-    ]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def padded(column: int, cell: str) -> str:
+        gap = " " * (widths[column] - cell_len(cell))
+        return cell + gap if column < names else gap + cell
+
+    return ["  ".join(padded(*each) for each in enumerate(row)) for row in rows]

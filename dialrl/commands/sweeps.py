@@ -100,19 +100,22 @@ def _run(sweep: Sweep, folder: Path, launcher: Launcher) -> int:
             crash = f"The launcher stopped. {explain(error).strip().splitlines()[0]}"
 
     statuses = [status_of(folder, job) for job in sweep.jobs]
+    ended = all(status.finished or status.failure for status in statuses)
+    if sweep.title and ended and any(status.finished for status in statuses):
+        from dialrl.commands.report import report
+
+        report([folder], folder / "report", sweep.title)
+        return int(say_failures(statuses))
+
     say_table(statuses)
     failed = say_failures(statuses)
-    if not all(status.finished or status.failure for status in statuses):
+    if not ended:
         if stop() and sweep.command == "train":
             return stop.say_how_to_resume(folder)
         print(crash or "Some jobs were stopped.", file=sys.stderr)
         if sweep.command == "train":
             say(f"Go on with:\n  {command_line('train', 'resume', folder)}")
         return 1
-    if sweep.title and any(status.finished for status in statuses):
-        from dialrl.commands.report import report
-
-        report([folder], folder / "report", sweep.title)
-    elif sweep.command == "train":
+    if sweep.command == "train" and any(status.finished for status in statuses):
         say(f"Plot them with:\n  dialrl report {shlex.quote(short_path(folder))}")
     return int(failed)

@@ -7,7 +7,8 @@ Examples:
   dialrl train resume=outputs/dqn train.dialogues=8000
   dialrl train +experiment=su_fig2
 
-Each algo, sim and demos has keys of its own, such as algo.learning_rate; --cfg job lists them.
+Each algo, sim and demos has keys of its own, such as algo.learning_rate.
+Add --cfg job to a command to see them.
 """
 
 from pathlib import Path
@@ -57,6 +58,8 @@ def _run(config: Config, typed: str, resumed: Path | None) -> int:
                 run = train(config, command=typed, listener=listener, stop=stop)
     except Stopped as stopped:
         return stop.say_how_to_resume(stopped.folder)
+    if "test_accuracy" in (demos := run.summary.get("demos", {})):
+        say(f"Pre-training: accuracy {demos['test_accuracy']:.3f} on the corpus's test part.")
     say(f"After {run.summary['dialogues']} training dialogues:")
     say_result(run.summary)
     say(f"Evaluate it with:\n  {command_line('eval', 'checkpoint', run.folder)}")

@@ -16,7 +16,13 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from dialrl.config.limits import BadKey, suggestion
-from dialrl.config.overrides import Overrides, is_hydra_key, is_literal, value_of, without_interpolation
+from dialrl.config.overrides import (
+    Overrides,
+    is_hydra_key,
+    is_literal,
+    value_of,
+    without_interpolation,
+)
 from dialrl.errors import UserError
 from dialrl.runs.records import Config
 
@@ -52,7 +58,9 @@ class Library:
             with open_dict(config):
                 for key, text in literal.items():
                     value = value_of(key, text)
-                    OmegaConf.update(config, key.lstrip("+"), value and without_interpolation(value))
+                    OmegaConf.update(
+                        config, key.lstrip("+"), value and without_interpolation(value)
+                    )
         except _CONFIG_ERRORS as error:
             raise plain_error(error) from error
         return config

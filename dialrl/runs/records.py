@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,9 +17,13 @@ Row = dict[str, Any]  # one seed at one test point
 Summary = dict[str, Any]
 
 CONFIG, METRICS, SUMMARY = "config.yaml", "metrics.csv", "summary.json"
-SUMMARY_FORMAT = 1
+SUMMARY_FORMAT = 1  # of all three files; raise it when a key changes its name or meaning
 SCORES = ("success", "reward", "turns")
 _FIRST_COLUMNS = ("seed", "dialogues", *SCORES)
+_IN_EVERY_SUMMARY = {
+    *("kind", "command", "finished", "dialogues", "seeds"),
+    *("algo", "sim", "domain", "test_noise", "versions"),
+}
 _YamlLoader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -29,13 +34,21 @@ class RunRecord(NamedTuple):
     summary: Summary
 
 
+def score_text(name: str, value: float) -> str:
+    return f"{value:.{3 if name == 'success' else 2}f}"
+
+
 def find_runs(folder: Path) -> list[Path]:
     """The runs at or under a folder."""
     return sorted(path.parent for path in folder.rglob(CONFIG) if path.with_name(SUMMARY).exists())
 
 
 def read_run(folder: Path) -> RunRecord:
-    return RunRecord(folder, read_config(folder), read_metrics(folder), read_summary(folder))
+    summary, metrics = read_summary(folder), read_metrics(folder)
+    last = {row["seed"] for row in metrics if row["dialogues"] == summary["dialogues"]}
+    if summary["finished"] and summary["kind"] == "train" and last != set(summary["seeds"]):
+        raise UserError(f"{folder / METRICS} is cut short: it lacks the run's last test.")
+    return RunRecord(folder, read_config(folder), metrics, summary)
 
 
 def read_config(folder: Path) -> Config:
@@ -43,7 +56,15 @@ def read_config(folder: Path) -> Config:
 
 
 def read_summary(folder: Path) -> Summary:
-    return _read_mapping(folder / SUMMARY, json.loads)
+    path = folder / SUMMARY
+    summary = _read_mapping(path, json.loads)
+    if not isinstance(summary.get("format"), int):
+        raise UserError(f"{path} is not a summary that dialrl wrote.")
+    if summary["format"] > SUMMARY_FORMAT:
+        raise UserError(f"{path} comes from a later release of dialrl. Upgrade to read it.")
+    if missing := _IN_EVERY_SUMMARY - summary.keys():
+        raise UserError(f"{path} is damaged: it has no {min(missing)}.")
+    return summary
 
 
 def _read_mapping(path: Path, parse: Any) -> dict[str, Any]:
@@ -60,18 +81,19 @@ def read_metrics(folder: Path) -> list[Row]:
     path = folder / METRICS
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
-        return [
-            {
-                key: int(cell) if key in ("seed", "dialogues") else float(cell)
-                for key, cell in row.items()
-                if cell
-            }
-            for row in csv.DictReader(line for line in lines if line.endswith("\n"))
-        ]
+        return [_row(row) for row in csv.DictReader(line for line in lines if line.endswith("\n"))]
     except FileNotFoundError:
         return []
     except (ValueError, TypeError, csv.Error) as error:
         raise UserError(f"{path} is damaged: {error}.") from error
+
+
+def _row(cells: dict[str, str]) -> Row:
+    row: Row = {key: float(cell) for key, cell in cells.items() if cell}
+    for key in _FIRST_COLUMNS:
+        if not math.isfinite(row.get(key, math.nan)):
+            raise ValueError(f"a row has no number for {key}")
+    return row | {key: int(row[key]) for key in ("seed", "dialogues")}
 
 
 def write_config(folder: Path, config: Config) -> None:

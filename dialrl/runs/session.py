@@ -114,8 +114,8 @@ class Session:
             **self._setting,
             **self._stopwatch.read(),
         }
-        if self._task.demos_digest:
+        if course := self._task.course:
             measured = [log.pretraining for log in logs if log.pretraining]
             means = {key: fmean(each[key] for each in measured) for key in next(iter(measured), ())}
-            summary["demos"] = {"digest": self._task.demos_digest, **means}
+            summary["demos"] = {"digest": self._task.demos_digest, **means, **course.counts}
         return summary

@@ -53,14 +53,6 @@ class Subject(NamedTuple):
         return {name: round(float(value), 6) for name, value in scores.items()}, failures
 
 
-def open_checkpoint(path: Path | str) -> Subject:
-    """A checkpoint in the setting that it was trained in. A run gives its first seed's last."""
-    checkpoint = checkpoints.first(path)
-    config = checkpoint.config
-    simulator = _simulator(config, restore_domain(config["sim"], checkpoint.domain))
-    return _trained(checkpoint, config["algo"], simulator)
-
-
 def open_subjects(config: Config) -> list[Subject]:
     """What a config that inherits from policy.yaml names: one subject, or one for each seed."""
     if not config["checkpoint"]:

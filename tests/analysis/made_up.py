@@ -24,6 +24,7 @@ def write_run(folder, curves, *, algo="tracer", noise=0.0, settings=None, **summ
         for at, p in enumerate(curve)
     ]
     usual = {
+        "format": records.SUMMARY_FORMAT,
         "kind": "train",
         "finished": True,
         "command": f"dialrl train algo={algo} noise={noise}",

@@ -34,7 +34,10 @@ def test_the_default_is_the_protocol_of_su_et_al():
 )
 def test_the_benchmarks_environments(sim, setting):
     config = compose("train", {"sim": sim, "algo": "dqn"})
-    assert (config["noise"], *(config["sim"][key] for key in ("masks", "user", "errors"))) == setting
+    assert (
+        config["noise"],
+        *(config["sim"][key] for key in ("masks", "user", "errors")),
+    ) == setting
     assert (config["domain"], config["sim"]["max_turns"]) == ("CamRestaurants", 25)
     assert config["algo"]["hidden"] == [300, 100]
 
@@ -43,7 +46,9 @@ def test_every_algorithm_has_both_a_preset_and_a_registration():
     assert set(library().options("algo")) == {*AGENTS, "handcrafted", "random"}
 
 
-@pytest.mark.parametrize("path", ["a b", "a,b", "x=1", "café", "${noise}", r"a\${b}", "007", "it's"])
+@pytest.mark.parametrize(
+    "path", ["a b", "a,b", "x=1", "café", "${noise}", r"a\${b}", "007", "it's"]
+)
 def test_a_path_is_taken_as_typed(path):
     assert compose("train", {"out": path})["out"] == path
 
@@ -61,7 +66,7 @@ def test_a_users_folder_adds_presets_that_are_checked_like_ours(tmp_path):
     (tmp_path / "algo/typo.yaml").write_text("defaults: [tracer, _self_]\nhiden: [512]")
     algo = compose("train", {"algo": "wide"}, str(tmp_path))["algo"]
     assert (algo["name"], algo["hidden"]) == ("tracer", [512])
-    with pytest.raises(UserError, match="algo.hiden"):
+    with pytest.raises(UserError, match=r"algo.hiden"):
         compose("train", {"algo": "typo"}, str(tmp_path))
 
 
@@ -114,4 +119,8 @@ def test_shortening_an_experiment_keeps_what_defines_each_series():
     typed = {"train.dialogues": "10", "demos": "simulated", "domain": "restaurants", "noise": "0"}
     configs = [job.config for job in plan(experiment="su_fig4", **typed).jobs]
     series = [(c["algo"]["name"], c["demos"]["name"], c["train"]["dialogues"]) for c in configs]
-    assert series == [("random", "none", 10), ("tracer", "simulated", 0), ("tracer", "simulated", 10)]
+    assert series == [
+        ("random", "none", 10),
+        ("tracer", "simulated", 0),
+        ("tracer", "simulated", 10),
+    ]

@@ -49,5 +49,5 @@ def test_a_value_outside_its_limit_is_refused_by_name(limit, value, mend):
 
 
 def test_a_key_without_a_limit_is_a_key_that_nothing_reads():
-    with pytest.raises(UserError, match="Nothing reads the key rat. Did you mean rate"):
+    with pytest.raises(UserError, match=r"Nothing reads the key rat. Did you mean rate"):
         checked({"rate": 1, "rat": 1, "limits": {"rate": "float [0, 1]"}})

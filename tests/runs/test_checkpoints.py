@@ -11,7 +11,11 @@ from dialrl.domains.domain import Domain
 from dialrl.draws import seed_key
 from dialrl.errors import UserError
 from dialrl.runs import checkpoints, weights
-from dialrl.runs.subjects import fixed_subject, open_checkpoint, open_subjects
+from dialrl.runs.subjects import fixed_subject, open_subjects
+
+
+def open_checkpoint(path):
+    return open_subjects(compose("eval", {"checkpoint": path}))[0]
 
 
 def later_version(content):
