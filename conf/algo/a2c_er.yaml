@@ -6,4 +6,3 @@ defaults:
   - _self_
 
 name: a2c_er
-importance_weights: ${by_sim:{paper:true,benchmark:false}}

@@ -8,4 +8,3 @@ name: tracer
 # The benchmark has no TRACER, so these are the paper's everywhere.
 hidden: [130, 50]
 epsilon_start: 0.3
-importance_weights: true

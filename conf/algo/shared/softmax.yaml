@@ -1,5 +1,5 @@
 # Keys of every agent with a softmax policy.
-behaviour: greedy # when not exploring, training takes the likeliest action, or a `sample`
+behaviour: sample # when not exploring, training draws from the policy; the paper's is `greedy`
 test_action: greedy # or `sample`
 mask_softmax: true # false leaves forbidden actions in the losses' softmax, as PyDial does
 
