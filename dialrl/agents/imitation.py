@@ -1,49 +1,79 @@
 """Learning a softmax policy from demonstrations: before RL, and during it (Su et al., 2017)."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
 from flax import struct
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from dialrl.agents import losses
 from dialrl.agents.exploration import greedy
 from dialrl.agents.networks import Network
-from dialrl.agents.packing import Batch, Turns
 from dialrl.agents.softmax_agent import SoftmaxAgent
-from dialrl.core import Dialogues, Statistics, static
+from dialrl.core import Statistics, static
 from dialrl.draws import Draws, Key, fold
+
+_CHUNK = 128  # turns in one matrix product
+
+
+class Labelled(NamedTuple):
+    """Turns of demonstrations, laid end to end."""
+
+    belief: Float[Array, "turns features"]
+    legal: Bool[Array, "turns actions"]
+    action: Int[Array, "turns"]
 
 
 class Pool(NamedTuple):
-    """Demonstrations. Spare rows with no turn played let pools of other sizes share a shape."""
+    """Some dialogues of a corpus. The first `size` are real, and spare ones have no turns."""
 
-    dialogues: Dialogues
+    corpus: Labelled
+    starts: Int[Array, "dialogues"]
+    lengths: Int[Array, "dialogues"]
     size: Int[Array, ""]
 
-    def draw(self, key: Key, count: int) -> Batch:
-        return Batch(self.dialogues, Draws(key).below(jnp.full(count, self.size)))
+    def draw(self, key: Key, count: int) -> "Pool":
+        picks = Draws(key).below(jnp.full(count, self.size))
+        return Pool(self.corpus, self.starts[picks], self.lengths[picks], jnp.int32(count))
 
-    def whole(self) -> Batch:
-        return Batch(self.dialogues, jnp.arange(len(self.dialogues.action)))
+    def mean(self, function: Callable[[Labelled, Float[Array, "turns"]], PyTree]) -> PyTree:
+        """The mean over every turn, given `function`, the weighted sum over some of them."""
+        ends = jnp.cumsum(self.lengths)
+
+        @jax.jit  # traced once, for both the shapes and the loop
+        def of_chunk(number: Array) -> PyTree:
+            position = number * _CHUNK + jnp.arange(_CHUNK)
+            shares = (position < ends[-1]) / ends[-1]
+            position = jnp.minimum(position, ends[-1] - 1)
+            dialogue = jnp.searchsorted(ends, position, side="right")
+            rows = (self.starts + self.lengths - ends)[dialogue] + position
+            return function(jax.tree.map(lambda field: field[rows], self.corpus), shares)
+
+        return jax.lax.fori_loop(
+            0,
+            -(-ends[-1] // _CHUNK),
+            lambda number, total: optax.tree.add(total, of_chunk(number)),
+            optax.tree.zeros_like(of_chunk.eval_shape(ends[-1])),
+        )
 
 
-def fit(agent: SoftmaxAgent, weights: Network, turns: Turns) -> Statistics:
-    """The cross-entropy and the number of right choices, summed over a chunk's turns."""
-    logits = agent.logits(weights, turns.views)
+def fit(
+    agent: SoftmaxAgent, weights: Network, turns: Labelled, shares: Float[Array, "turns"]
+) -> Statistics:
+    """The cross-entropy and the accuracy, as weighted sums."""
+    logits = agent.logits(weights, {"belief": turns.belief})
     surprise = -losses.chosen(agent.log_policy(logits, turns.legal), turns.action)
-    right = (greedy(logits, turns.legal) == turns.action).astype(jnp.float32)
-    return {"loss": turns.timeline.total(surprise), "accuracy": turns.timeline.total(right)}
+    right = greedy(logits, turns.legal) == turns.action
+    return {"loss": (shares * surprise).sum(), "accuracy": (shares * right).sum()}
 
 
 @jax.jit
 def score(agent: SoftmaxAgent, weights: Network, pool: Pool) -> Statistics:
     """The mean cross-entropy and the accuracy, over every turn of the pool."""
-    batch = pool.whole()
-    totals = batch.sum(lambda turns: fit(agent, weights, turns))
-    return optax.tree.scale(1 / batch.lengths.sum(), totals)
+    return pool.mean(lambda *chunk: fit(agent, weights, *chunk))
 
 
 class SupervisedLoss(struct.PyTreeNode):
@@ -57,17 +87,13 @@ class SupervisedLoss(struct.PyTreeNode):
     def gradient(
         self, agent: SoftmaxAgent, weights: Network, key: Key
     ) -> tuple[Network, Statistics]:
-        batch = self.pool.draw(key, self.minibatch)
-        total, gradient = batch.sum(
-            lambda turns: jax.value_and_grad(lambda at: fit(agent, at, turns)["loss"])(weights)
-        )
-        turns = batch.lengths.sum()
-        gradient = optax.tree.scale(self.weight / turns, gradient)
-        for layer in agent.policy_weights(weights):
-            gradient[layer] = optax.tree.add_scale(
-                gradient[layer], 2 * self.l2_weight, weights[layer]
-            )
-        return gradient, {"demonstration_loss": total / turns}
+        of_chunk = jax.value_and_grad(lambda at, *chunk: fit(agent, at, *chunk)["loss"])
+        drawn = self.pool.draw(key, self.minibatch)
+        loss, gradient = drawn.mean(lambda *chunk: of_chunk(weights, *chunk))
+        gradient = optax.tree.scale(self.weight, gradient)
+        for name, layer in agent.policy_weights(weights).items():
+            gradient[name] = optax.tree.add_scale(gradient[name], 2 * self.l2_weight, layer)
+        return gradient, {"demonstration_loss": loss}
 
 
 class Choice(NamedTuple):
@@ -84,6 +110,7 @@ def pretrain(
     weights: Network,
     loss: SupervisedLoss,
     validation: Pool,
+    *,
     learning_rate: float,
     epochs: int,
     key: Key,

@@ -2,9 +2,10 @@
 
 Examples:
   dialrl collect algo=handcrafted noise=0.15 out=teacher.jsonl
-  dialrl collect checkpoint=outputs/first dialogues=2000 out=first.jsonl
+  dialrl collect checkpoint=outputs/first dialogues=2000 out=first.jsonl.gz
 """
 
+import gzip
 import shlex
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def main(argv: list[str]) -> None:
             lines += to_line(dialogue).encode()
             successes += bool(dialogue.success)
             turns += len(dialogue.turns)
-    write_atomically(out, bytes(lines))
+    write_atomically(out, gzip.compress(lines, mtime=0) if out.suffix == ".gz" else bytes(lines))
 
     say(f"Wrote {count} dialogues with {turns} turns to {out}; success {successes / count:.3f}.")
     domain = config["domain"] or subjects[0].config["domain"]

@@ -6,20 +6,18 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from dialrl.demos.archives import members
+from dialrl.demos.archives import is_archive, members
 from dialrl.demos.records import (
-    RULES,
-    SKIPPED,
-    Act,
     Heard,
     ItemsByKind,
     Record,
-    Tally,
     Turn,
+    one_system_act,
     one_user_act,
     reading,
     word,
 )
+from dialrl.demos.tally import RULES, SKIPPED, Tally
 from dialrl.errors import UserError
 
 _KINDS = {"thank": "thankyou", "greet": "hello", "goodbye": "bye", "recommend": "inform"}
@@ -31,26 +29,30 @@ def read(source: Path, entity: str, tally: Tally) -> Iterator[Record]:
         dialogues = json.loads(_content(source))
         if not isinstance(dialogues, list):
             raise ValueError("expected a list of dialogues (JSON Lines files end in .jsonl)")
-        topics = [set(map(word, each.get("domains", ()))) - {"general"} for each in dialogues]
-    several = len(set().union(*topics)) > 1
-    for number, (dialogue, topic) in enumerate(zip(dialogues, topics, strict=True), start=1):
-        name = str(dialogue.get("dialogue_id", number))
-        where = f"{source}, dialogue {name}"
-        if several and topic != {entity}:
+    found = []
+    for number, dialogue in enumerate(dialogues, start=1):
+        name = dialogue.get("dialogue_id", number) if isinstance(dialogue, dict) else number
+        where = f"{source}, dialogue {name!r:.80}"
+        with reading(where):
+            topics = set(map(word, dialogue.get("domains", ()))) - {"general"}
+        found.append((where, topics, dialogue))
+    several = len({topic for _, topics, _ in found for topic in topics}) > 1
+    for where, topics, dialogue in found:
+        if several and topics != {entity}:
             tally[SKIPPED][f"not about '{entity}' alone"] += 1
             continue
         with reading(where):
-            yield Record(tuple(_turns(dialogue["turns"], tally)), name, where=where)
+            yield Record(tuple(_turns(dialogue["turns"], tally)), where=where)
 
 
 def _content(source: Path) -> bytes:
-    if source.suffix.lower() == ".json":
+    if not (source.is_dir() or is_archive(source)):
         return source.read_bytes()
     found = [content for _, content in members(source, ("dialogues.json",))]
     if len(found) != 1:
         raise UserError(
-            f"{source} holds {len(found)} files called dialogues.json, and a corpus in ConvLab-3's"
-            " unified format has one. For DSTC2's layout, use demos=dstc2."
+            f"{source} holds {len(found)} files called dialogues.json, where ConvLab-3's unified"
+            " format has one. Give a .jsonl file, or use demos=dstc2 for DSTC2's layout."
         )
     return found[0]
 
@@ -78,15 +80,4 @@ def _turns(turns: list[dict[str, Any]], tally: Tally) -> Iterator[Turn]:
         if at + 2 >= len(sides) and not user and not any(reply):
             tally[RULES]["a last exchange without acts is taken as goodbyes"] += 1
             user, reply = {"bye": ()}, [{"bye": ()}]
-        yield Turn((Heard(one_user_act(user)),), _system_act(reply[0]) if reply else None)
-
-
-def _system_act(found: ItemsByKind) -> Act:
-    informed = found.get("inform", ())
-    if "nooffer" in found:
-        return Act("inform", (("name", "none"), *found["nooffer"]))
-    if any(slot == "name" for slot, _ in informed):
-        return Act("inform", informed)
-    preferred = ("request", "confirm", "select", "inform", "bye", "reqmore", *found)
-    kind = next((kind for kind in preferred if kind in found), "null")
-    return Act(kind, found.get(kind, ()))
+        yield Turn((Heard(one_user_act(user)),), one_system_act(reply[0]) if reply else None)

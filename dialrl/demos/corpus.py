@@ -5,7 +5,7 @@ import hashlib
 import io
 import json
 import zipfile
-from collections import Counter
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,29 +15,21 @@ from dialrl import __version__
 from dialrl.caches import cache_folder
 from dialrl.core import Simulator
 from dialrl.demos import convlab, dstc2, jsonl
+from dialrl.demos.archives import files_under, is_archive
 from dialrl.demos.dialects import dialect_of
 from dialrl.demos.examples import FEWEST_DIALOGUES, Examples
 from dialrl.demos.playing import demonstrate
 from dialrl.demos.rebuild import NO_ACTION, rebuild
-from dialrl.demos.records import (
-    DROPPED,
-    HEADINGS,
-    RULES,
-    SKIPPED,
-    UNKNOWN_SLOTS,
-    UNKNOWN_VALUES,
-    Record,
-    Tally,
-)
+from dialrl.demos.records import Record
 from dialrl.demos.settings import Settings
+from dialrl.demos.tally import DROPPED, RULES, SKIPPED, Tally, commonest
 from dialrl.errors import UserError
 from dialrl.files import write_atomically
 from dialrl.simulators.pydial.simulator import PyDial
 
-_IMPORTER = 1  # changes whenever the same files would give other examples
-_MOST_UNKNOWN = 1 / 3  # of the slots and values; with more, a corpus is of another domain
-_LINES = (".jsonl", ".ndjson")
-_ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2")
+_IMPORTER = 2  # changes whenever the same files would give other examples
+_LINES = (".jsonl", ".ndjson", ".jsonl.gz")
+_READ_IN_A_FOLDER = {"dstc2": ("log.json", "label.json"), "file": ("dialogues.json", *_LINES)}
 
 
 class Corpus(NamedTuple):
@@ -54,67 +46,66 @@ def load(settings: Settings, simulator: Simulator) -> Corpus:
         return _usable(
             played, np.zeros(len(played.action), bool), simulator, Tally(), "demos=simulated"
         )
+    source, files = _locate(settings.name, settings.path)
     cached = (
-        cache_folder("corpora") / f"{_content_key(settings.name, settings.path, simulator)}.npz"
+        cache_folder("corpora") / f"{_content_key(settings.name, source, files, simulator)}.npz"
     )
-    with contextlib.suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+    with contextlib.suppress(
+        OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error
+    ):
         return _unpack(cached)
-    corpus = import_corpus(settings.name, settings.path, simulator)
+    corpus = _import(settings.name, source, files, simulator)
     with contextlib.suppress(OSError):
         cached.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(cached, _pack(corpus))
     return corpus
 
 
-def import_corpus(kind: str, path: Path, simulator: Simulator) -> Corpus:
+def _locate(kind: str, path: Path) -> tuple[Path, list[Path]]:
+    """The corpus and its files. A folder with none of them stands for the one archive in it."""
+    if not path.is_dir():
+        return path, [path]
+    inside = list(files_under(path))
+    files = [file for file in inside if file.name.lower().endswith(_READ_IN_A_FOLDER[kind])]
+    archives = list(filter(is_archive, inside))
+    return (archives[0], archives) if not files and len(archives) == 1 else (path, files)
+
+
+def _import(kind: str, source: Path, files: list[Path], simulator: Simulator) -> Corpus:
     domain, tally = simulator.domain, Tally()  # type: ignore[attr-defined]
-    records = _read(kind, path, getattr(domain, "entity", "movie"), tally)
+    if kind == "dstc2":
+        records = dstc2.read(source)
+    else:
+        records = _read_files(source, files, getattr(domain, "entity", "movie"), tally)
     if empty := sum(not record.turns for record in records):
         tally[SKIPPED]["no turns"] = empty
     if empty == len(records):
-        raise UserError(f"{path} holds no dialogues. {' '.join(account(tally))}".strip())
+        raise UserError(f"{source} holds no dialogues.{_why(tally, SKIPPED)}")
     dialect = dialect_of(simulator, records, tally)
     examples, ambiguous = rebuild(simulator, dialect, records)
-    unknown = tally[UNKNOWN_SLOTS] + tally[UNKNOWN_VALUES]
-    if unknown.total() > _MOST_UNKNOWN * (unknown.total() + dialect.spelling.matched):
-        named = next((f" (it names {record.domain})" for record in records if record.domain), "")
-        raise UserError(
-            f"{path} is a corpus of another domain{named}: {unknown.total()} of the"
-            f" {unknown.total() + dialect.spelling.matched} slots and values in it are not in {domain.name},"
-            f" such as {_commonest(unknown, 3)}. Set domain= to the one that it was recorded on."
-        )
-    return _usable(examples, ambiguous, simulator, tally, str(path))
+    dialect.spelling.refuse_other_domains(domain.name)
+    return _usable(examples, ambiguous, simulator, tally, str(source))
 
 
-def account(tally: dict[str, dict[str, int]] | Tally) -> list[str]:
-    """A line for each heading."""
-    return [
-        f"{heading} ({sum(counts.values())}): {_commonest(Counter(counts), 8)}."
-        for heading in HEADINGS
-        if (counts := tally.get(heading))
-    ]
+def _read_files(source: Path, files: list[Path], entity: str, tally: Tally) -> list[Record]:
+    if source.is_dir():
+        ours = [file for file in files if file.name.lower().endswith(_LINES)]
+    else:
+        ours = [] if _is_convlab(source) else files
+    if files and not ours:
+        return list(convlab.read(source, entity, tally))
+    return [record for file in ours for record in jsonl.read(file)]
 
 
-def _commonest(counts: Counter[str], most: int) -> str:
-    shown = "; ".join(f"{what:.70} ({count})" for what, count in counts.most_common(most))
-    return shown + (f"; and {len(counts) - most} more" if len(counts) > most else "")
+def _is_convlab(file: Path) -> bool:
+    """Its JSON opens with a bracket, and ours with a brace."""
+    with file.open(encoding="utf-8-sig", errors="replace") as text:
+        is_list = text.read(1024).lstrip().startswith("[")
+    return is_archive(file) or (is_list and not file.name.lower().endswith(_LINES))
 
 
-def _read(kind: str, path: Path, entity: str, tally: Tally) -> list[Record]:
-    if kind == "dstc2":
-        return dstc2.read(path)
-    if files := _line_files(path):
-        return [record for file in files for record in jsonl.read(file)]
-    return list(convlab.read(path, entity, tally))
-
-
-def _line_files(path: Path) -> list[Path]:
-    """The files in our own format that `path` stands for. ConvLab's JSON opens with a bracket."""
-    if path.is_dir():
-        return sorted(file for file in path.rglob("*") if file.suffix.lower() in _LINES)
-    with path.open(encoding="utf-8-sig", errors="replace") as text:
-        is_list = path.suffix.lower() not in _LINES and text.read(1024).lstrip().startswith("[")
-    return [] if is_list or path.suffix.lower() in _ARCHIVES else [path]
+def _why(tally: Tally, heading: str) -> str:
+    return f" {heading}: {commonest(tally[heading])}." if tally[heading] else ""
 
 
 def _usable(
@@ -130,28 +121,21 @@ def _usable(
     if len(usable.dialogues) < FEWEST_DIALOGUES:
         raise UserError(
             f"{source} has too few dialogues to split 4:1:1: {len(usable.dialogues)} with a usable"
-            f" turn, and it takes {FEWEST_DIALOGUES}. {' '.join(account(tally))}".strip()
+            f" turn, and it takes {FEWEST_DIALOGUES}.{_why(tally, DROPPED)}"
         )
-    return Corpus(usable, len(action), {heading: dict(counts) for heading, counts in tally.items()})
+    counted = {heading: dict(counts.most_common()) for heading, counts in tally.items() if counts}
+    return Corpus(usable, len(action), counted)
 
 
-def _content_key(kind: str, path: Path, simulator: Simulator) -> str:
+def _content_key(kind: str, source: Path, files: list[Path], simulator: Simulator) -> str:
     domain = simulator.domain  # type: ignore[attr-defined]
     masks = not isinstance(simulator, PyDial) or bool(simulator.system.masks)
-    setting = (
-        __version__,
-        _IMPORTER,
-        kind,
-        simulator.version,
-        simulator.spec,
-        domain.digest,
-        masks,
-    )
-    key = hashlib.sha256(repr(setting).encode())
-    inside = (file for file in path.rglob("*") if file.suffix.lower() in (".json", *_LINES))
-    for file in sorted(inside) if path.is_dir() else [path]:
+    versions = __version__, _IMPORTER, simulator.version
+    about = domain.digest, domain.name, getattr(domain, "entity", None)
+    key = hashlib.sha256(repr((versions, about, kind, simulator.spec, masks)).encode())
+    for file in files:
         with file.open("rb") as content:
-            key.update(bytes(file.relative_to(path)))
+            key.update(bytes(file.relative_to(source)))
             key.update(hashlib.file_digest(content, "sha256").digest())
     return key.hexdigest()[:32]
 

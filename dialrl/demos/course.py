@@ -2,17 +2,16 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import cast
-
-import jax
+from typing import Any, cast
 
 from dialrl.agents import imitation
 from dialrl.agents.networks import Network
 from dialrl.agents.softmax_agent import SoftmaxAgent
 from dialrl.core import Agent, Simulator
-from dialrl.demos.corpus import Corpus, account, load
-from dialrl.demos.examples import Examples, as_pool, split
+from dialrl.demos.corpus import Corpus, load
+from dialrl.demos.examples import split
 from dialrl.demos.settings import Settings
+from dialrl.demos.tally import table
 from dialrl.draws import fold, seed_key
 from dialrl.training.streams import Stream
 
@@ -31,8 +30,19 @@ class Course:
         return [
             f"Demonstrations from {source}: kept {len(examples.action)} of {self.corpus.turns}"
             f" turns, in {len(examples.dialogues)} dialogues.",
-            *(f"  {line}" for line in account(self.corpus.tally)),
+            *(f"  {line}" for line in table(self.corpus.tally)),
         ]
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        """All that `lines` tells, uncut."""
+        examples = self.corpus.examples
+        return {
+            "dialogues": len(examples.dialogues),
+            "turns": self.corpus.turns,
+            "turns_kept": len(examples.action),
+            "tally": self.corpus.tally,
+        }
 
     @property
     def digest(self) -> str:
@@ -49,7 +59,7 @@ class Course:
         settings = self.settings
         if settings.use == "pretrain":
             return self.student
-        pool = self._pool(split(self.corpus.examples, seed)[0])
+        pool = split(self.corpus.examples, seed).training
         loss = imitation.SupervisedLoss(
             pool, settings.weight, settings.l2_weight, settings.minibatch
         )
@@ -60,7 +70,7 @@ class Course:
         settings = self.settings
         if settings.use == "replay":
             return weights, {}
-        training, validation, test = map(self._pool, split(self.corpus.examples, seed))
+        training, validation, test = split(self.corpus.examples, seed)
         chosen = imitation.pretrain(
             self.student,
             weights,
@@ -68,9 +78,9 @@ class Course:
                 training, 1.0, settings.pretrain_l2_weight, settings.pretrain_minibatch
             ),
             validation,
-            settings.pretrain_learning_rate,
-            settings.pretrain_epochs,
-            fold(fold(seed_key(seed), int(Stream.DEMONSTRATIONS)), -1),  # no dialogue has this key
+            learning_rate=settings.pretrain_learning_rate,
+            epochs=settings.pretrain_epochs,
+            key=fold(fold(seed_key(seed), int(Stream.DEMONSTRATIONS)), -1),  # no dialogue's key
         )
         accuracies = {
             f"{name}_accuracy": float(
@@ -79,9 +89,6 @@ class Course:
             for name, pool in (("validation", validation), ("test", test))
         }
         return chosen.weights, accuracies | {"epoch": int(chosen.epoch)}
-
-    def _pool(self, examples: Examples) -> imitation.Pool:
-        return jax.device_put(as_pool(examples, self.student.spec.max_steps))
 
 
 def prepare(settings: Settings, agent: Agent, simulator: Simulator) -> Course:

@@ -9,7 +9,8 @@ import jax
 from dialrl.core import Simulator
 from dialrl.demos import pydial_dialect, tcbot_dialect
 from dialrl.demos.rebuild import Dialect
-from dialrl.demos.records import Record, Tally
+from dialrl.demos.records import Record
+from dialrl.demos.tally import Tally
 from dialrl.simulators.pydial.simulator import PyDial
 from dialrl.simulators.tcbot.simulator import TCBot
 from dialrl.training.rollout import Transcripts

@@ -13,20 +13,21 @@ from dialrl.demos.records import (
     Record,
     Turn,
     n_best,
+    one_system_act,
     one_user_act,
     reading,
     word,
 )
 from dialrl.errors import UserError
 
-_SYSTEM_KINDS = {"expl-conf": "confirm", "welcomemsg": "hello"}
+_KINDS = {"expl-conf": "confirm", "welcomemsg": "hello", "offer": "inform", "canthelp": "nooffer"}
 
 
 def read(source: Path) -> list[Record]:
     """The calls of an archive or folder, in the order of their names however they are stored."""
     calls, labelled = {}, set()
     for path, content in members(source, ("log.json", "label.json")):
-        if path.name.lower() == "label.json":
+        if path.name.lower() == "label.json":  # it holds what the live system did not know
             labelled.add(path.parent)
             continue
         where = f"{source}, call {path.parent}"
@@ -53,7 +54,8 @@ def _items_by_kind(acts: list[dict[str, Any]]) -> ItemsByKind:
     found: ItemsByKind = {}
     for act in acts:
         items = tuple(_item(word(slot), word(value)) for slot, value in act["slots"])
-        found[word(act["act"])] = found.get(word(act["act"]), ()) + items
+        kind = _KINDS.get(word(act["act"]), word(act["act"]))
+        found[kind] = found.get(kind, ()) + items
     return found
 
 
@@ -69,10 +71,5 @@ def _heard(entry: dict[str, Any]) -> Heard:
 
 def _system_act(acts: list[dict[str, Any]]) -> Act:
     found = _items_by_kind(acts)
-    if "canthelp" in found:
-        excluded = tuple(name for _, name in found.get("canthelp.exception", ()) if name)
-        return Act("inform", (("name", "none"), *found["canthelp"]), excluded)
-    if "offer" in found:
-        return Act("inform", found["offer"] + found.get("inform", ()))
-    kind = next((kind for kind in found if kind != "impl-conf"), "null")
-    return Act(_SYSTEM_KINDS.get(kind, kind), found.get(kind, ()))
+    excluded = tuple(name for _, name in found.get("canthelp.exception", ()) if name)
+    return one_system_act(found, excluded)

@@ -2,14 +2,16 @@
 
 from typing import NamedTuple
 
+import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from dialrl.agents.imitation import Pool
-from dialrl.core import Dialogues
+from dialrl.agents.imitation import Labelled, Pool
 
 FEWEST_DIALOGUES = 6  # for a split of 4:1:1
-_ROWS_ROUNDED_TO = 512  # corpora of similar sizes then share their compiled programs
+
+# Rounded up to these, corpora of similar sizes share their compiled programs.
+_TURNS, _DIALOGUES = 2048, 1024
 
 
 class Examples(NamedTuple):
@@ -30,35 +32,31 @@ def joined(parts: list[Examples]) -> Examples:
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def split(examples: Examples, seed: int) -> tuple[Examples, Examples, Examples]:
-    """The training, validation and test parts: 4:1:1, by dialogue."""
-    shuffled = np.random.default_rng(seed).permutation(examples.dialogues)
+class Parts(NamedTuple):
+    """They share one copy of the corpus, and one shape."""
+
+    training: Pool
+    validation: Pool
+    test: Pool
+
+
+def split(examples: Examples, seed: int) -> Parts:
+    """4:1:1, by dialogue."""
+    fields = examples.belief, examples.legal, examples.action
+    corpus = Labelled(*(jax.device_put(_rounded_up(field, _TURNS)) for field in fields))
+    _, starts, lengths = np.unique(examples.dialogue, return_index=True, return_counts=True)
+    shuffled = np.random.default_rng(seed).permutation(len(starts))
+
+    def pool(chosen: Int[np.ndarray, "chosen"]) -> Pool:
+        spans = np.zeros((len(starts), 2), np.int32)
+        spans[: len(chosen)] = np.column_stack([starts, lengths])[chosen]
+        padded = *_rounded_up(spans, _DIALOGUES).T, np.int32(len(chosen))
+        return Pool(corpus, *jax.device_put(padded))
+
     sixth = len(shuffled) // 6
-    test, validation, training = (
-        examples.where(np.isin(examples.dialogue, part))
-        for part in np.split(shuffled, [sixth, 2 * sixth])
-    )
-    return training, validation, test
+    test, validation, training = map(pool, np.split(shuffled, [sixth, 2 * sixth]))
+    return Parts(training, validation, test)
 
 
-def as_pool(examples: Examples, steps: int) -> Pool:
-    """A row of `steps` turns for each dialogue. A longer dialogue goes on in further rows."""
-    first = np.searchsorted(examples.dialogue, examples.dialogue)
-    step = (np.arange(len(first)) - first) % steps
-    row = np.cumsum(step == 0) - 1
-    size = int(row[-1]) + 1
-
-    def spread(values: np.ndarray) -> np.ndarray:
-        rows = size + -size % _ROWS_ROUNDED_TO
-        padded = np.zeros((rows, steps, *values.shape[1:]), values.dtype)
-        padded[row, step] = values
-        return padded
-
-    dialogues = Dialogues(
-        views={"belief": spread(examples.belief)},
-        legal=spread(examples.legal),
-        action=spread(examples.action),
-        reward=spread(np.zeros(len(row), np.float32)),
-        played=spread(np.ones(len(row), bool)),
-    )
-    return Pool(dialogues, np.int32(size))
+def _rounded_up(rows: np.ndarray, multiple: int) -> np.ndarray:
+    return np.pad(rows, [(0, -len(rows) % multiple), *[(0, 0)] * (rows.ndim - 1)])

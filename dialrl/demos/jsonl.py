@@ -1,13 +1,20 @@
 """dialrl's own format for demonstrations: one dialogue on each line. See docs/demonstrations.md."""
 
+import gzip
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from dialrl.demos.archives import unpacking
 from dialrl.demos.records import Act, Heard, Item, Record, Turn, n_best, reading, word
+from dialrl.domains.tables.text import tidy
+from dialrl.errors import UserError
 
-VERSION = 1
+VERSION = 1  # a later dialrl must go on reading every earlier version
+
+_GZIP = b"\x1f\x8b"
 
 
 def to_line(record: Record) -> str:
@@ -25,13 +32,23 @@ def to_line(record: Record) -> str:
 
 
 def read(path: Path) -> Iterator[Record]:
-    with path.open("rb") as lines:
-        for number, line in enumerate(lines, start=1):
-            where = f"{path}, line {number}"
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", _text(path)), start=1):
+        where = f"{path}, line {number}"
+        if line := line.strip("\ufeff \t"):  # files joined end to end keep their byte-order marks
             with reading(where):
-                text = line.decode("utf-8-sig").strip()
-                if text:
-                    yield _record(_parse(text), where)
+                yield _record(_parse(line), where)
+
+
+def _text(path: Path) -> str:
+    content = path.read_bytes()
+    if content.startswith(_GZIP):
+        with unpacking(path):
+            content = gzip.decompress(content)
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UserError(f"{path}, line {line}: this is not text in UTF-8. Save it so.") from None
 
 
 def _present(**fields: Any) -> dict[str, Any]:
@@ -56,7 +73,7 @@ def _fields(plain: Any, what: str, known: tuple[str, ...] | None = None) -> dict
         raise ValueError(f"{what} must be a JSON object, not {json.dumps(plain):.40}")
     fields = {key.lower(): value for key, value in plain.items() if value is not None}
     if known and (strays := sorted(fields.keys() - {*known, "meta"})):
-        raise ValueError(f"{what} has no field '{strays[0]}'; its fields are {', '.join(known)}")
+        raise ValueError(f"{what} has no field {strays[0]!r:.40}, only {', '.join(known)}")
     return fields
 
 
@@ -68,12 +85,14 @@ def _list(plain: Any, what: str) -> list[Any]:
 
 def _record(plain: Any, where: str) -> Record:
     fields = _fields(plain, "a dialogue")
-    if fields["version"] != VERSION:
-        raise ValueError(f"this dialrl reads format version {VERSION}, not {fields['version']!r}")
+    if (version := fields["version"]) != VERSION:
+        is_newer = isinstance(version, int) and version > VERSION
+        mend = "Upgrade dialrl" if is_newer else f'Write "version": {VERSION}'
+        raise ValueError(f"this dialrl does not read format version {version!r:.20}. {mend}")
     turns = tuple(map(_turn, _list(fields["turns"], "'turns'")))
     if any(turn.system is None for turn in turns[:-1]):
         raise ValueError("only the last turn may lack 'system'")
-    domain = str(fields["domain"]) if "domain" in fields else None
+    domain = tidy(str(fields["domain"])) if "domain" in fields else None
     return Record(turns, str(fields.get("id", "")), domain, fields.get("success"), where)
 
 
@@ -85,10 +104,16 @@ def _turn(plain: Any) -> Turn:
     if "system" in fields:
         system = _act(_fields(fields["system"], "a system act", ("act", "slots", "except")))
     return Turn(
-        n_best([Heard(_act(entry), float(entry.get("p", 1.0))) for entry in entries]),
+        n_best([Heard(_act(entry), _confidence(entry.get("p", 1.0))) for entry in entries]),
         system,
         word(fields["action"]) if "action" in fields else None,
     )
+
+
+def _confidence(plain: Any) -> float:
+    if isinstance(plain, bool) or not isinstance(plain, int | float):
+        raise ValueError(f"'p' must be a number, not {json.dumps(plain):.40}")
+    return float(plain)
 
 
 def _act(fields: dict[str, Any]) -> Act:
@@ -101,5 +126,7 @@ def _act(fields: dict[str, Any]) -> Act:
 def _item(pair: Any) -> Item:
     if not isinstance(pair, list) or len(pair) != 2:
         raise ValueError(f"each of 'slots' must be [slot, value], not {json.dumps(pair):.40}")
-    slot, value = (None if part is None else word(part) for part in pair)
-    return slot, value
+    slot, value = pair
+    if value is not None and not isinstance(value, str):  # text stays as it was written
+        value = word(value)
+    return None if slot is None else word(slot) or None, value

@@ -9,8 +9,9 @@ from jaxtyping import Array, Int
 
 from dialrl.core import Observation
 from dialrl.demos.rebuild import NO_ACTION, Coded
-from dialrl.demos.records import DROPPED, RULES, UNKNOWN_ACTS, Act, Heard, Item, Record, Tally, Turn
-from dialrl.demos.spelling import Spelling
+from dialrl.demos.records import Act, Heard, Item, Record, Turn, word
+from dialrl.demos.spelling import INDIFFERENT, Spelling
+from dialrl.demos.tally import DROPPED, RULES, UNKNOWN_ACTS, Tally
 from dialrl.domains.domain import DONTCARE, NAME, NOT_AVAILABLE
 from dialrl.simulators.pydial import acts
 from dialrl.simulators.pydial.errors import HYPOTHESES
@@ -20,6 +21,7 @@ from dialrl.simulators.pydial.tracker import Tracker
 
 _USER_KINDS = {kind.name.lower(): kind for kind in acts.USER_KINDS}
 _NO_NAME = (NAME, "none")
+_ENTITY = int(acts.item(acts.TYPE, acts.GIVEN))  # the item of inform(type=restaurant)
 _CHOICES = 4
 
 # A log does not say which inform action an offer was. The first that the mask allows is taken,
@@ -35,15 +37,28 @@ class Exchange(NamedTuple):
 
 
 def log_turn(simulator: PyDial, state: State, act: acts.SystemAct) -> Turn:
-    codec = simulator.codec
+    codec, domain = simulator.codec, simulator.domain
+    # A domain's own slot `type` must not be taken for the naming of its entity.
+    entity = ("type" if "type" not in domain.requestable else None), domain.entity
+
+    def said(kind: int, items: list[int]) -> Act:
+        pairs = (entity if at == _ENTITY else codec.pair(at) for at in items if at != acts.EMPTY)
+        return Act(acts.Kind(kind).name.lower(), tuple(pairs))
+
     heard = (
         # The shortest decimal that gives the same float32 again.
-        Heard(Act(kind, tuple(pairs)), float(str(np.float32(p))))
-        for kind, pairs, p in codec.read_nbest(state.heard)
+        Heard(said(kind, items.tolist()), float(str(p)))
+        for kind, items, p in zip(*state.heard.acts, state.heard.confidence, strict=True)
+        if p > 0
     )
     kind, pairs, excluded = codec.read_system(act)
     action = simulator.spec.action_names[int(act.action)]
     return Turn(tuple(heard), Act(kind, tuple(pairs), tuple(excluded)), action)
+
+
+def _plain(item: Item) -> Item:
+    slot, value = item
+    return slot, word(value or "") or None
 
 
 class PyDialDialect:
@@ -92,9 +107,10 @@ class PyDialDialect:
                 return None
             self._tally[RULES]["bye answers a goodbye on which the log ends"] += 1
             return Act("bye")
-        slots = ((self.spelling.slot(slot), value) for slot, value in turn.system.slots if slot)
+        items = map(_plain, turn.system.slots)
+        slots = ((self.spelling.slot(slot or ""), value) for slot, value in items)
         act = turn.system._replace(slots=tuple(item for item in slots if item[0]))
-        if act.kind == "inform" and offered and NAME not in dict(act.slots):
+        if act.kind == "inform" and act.slots and offered and NAME not in dict(act.slots):
             self._tally[RULES]["an inform without a name is about the last one offered"] += 1
             return act._replace(slots=((NAME, offered), *act.slots))
         return act
@@ -129,12 +145,11 @@ class PyDialDialect:
         return acts.NBest(acts.Act(kinds, items), confidence)  # type: ignore[arg-type]
 
     def _user_item(self, item: Item) -> int | None:
-        slot, value = item
-        if item == ("type", self._domain.entity) and value not in self._domain.informable.get(
-            "type", ()
-        ):
-            return int(acts.item(acts.TYPE, acts.GIVEN))
-        if not slot and value == DONTCARE:
+        slot, value = _plain(item)
+        names_entity = not slot or (slot == "type" and slot not in self._domain.requestable)
+        if names_entity and value == self._domain.entity:
+            return _ENTITY
+        if not slot and value in INDIFFERENT:
             return self._codec.item(None, DONTCARE)
         if not (slot := self.spelling.slot(slot or "")):
             return None
@@ -143,7 +158,7 @@ class PyDialDialect:
         return self._codec.item(slot, value)
 
     def _said(self, act: Act | None) -> acts.SystemAct:
-        """The tracker reads a question's first item, and an inform's name and slots, and no more."""
+        """The tracker reads only a question's first item, and an inform's name and slots."""
         if act is None or act.kind not in ("request", "confirm", "select", "inform"):
             return self._codec.system_act("hello", ())
         pairs: list[Item] = [_NO_NAME] * (_NO_NAME in act.slots)

@@ -49,11 +49,7 @@ def rebuild(
 
     Turns pass through as one stream, so the cost follows their number and not the longest dialogue.
     """
-    stream = (
-        (number, at == 0, coded)
-        for number, record in enumerate(records)
-        for at, coded in enumerate(dialect.encode(record))
-    )
+    stream = _encoded(dialect, records)
     tracker = blank = dialect.blank()
     parts, ambiguous = [], []
     while block := list(islice(stream, BLOCK)):
@@ -66,6 +62,14 @@ def rebuild(
         parts.append(Examples(*(field[:size] for field in whole)))
         ambiguous += [each.is_ambiguous for each in coded[:size]]
     return joined(parts), np.array(ambiguous)
+
+
+def _encoded(dialect: Dialect, records: list[Record]) -> Iterator[tuple[int, bool, Coded]]:
+    """Each turn, with the number of its dialogue and whether it opens it."""
+    for number, record in enumerate(records):
+        dialect.spelling.begin(record)
+        for at, coded in enumerate(dialect.encode(record)):
+            yield number, at == 0, coded
 
 
 @partial(jax.jit, static_argnums=0)

@@ -1,10 +1,11 @@
 """A logged dialogue as plain dialogue acts, whichever corpus it came from."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, NamedTuple
 
+from dialrl.domains.tables.text import tidy
 from dialrl.errors import UserError
 
 Item = tuple[str | None, str | None]  # a request has no value, and "I don't care" has no slot
@@ -12,16 +13,8 @@ ItemsByKind = dict[str, tuple[Item, ...]]
 
 MOST_HYPOTHESES, MOST_ITEMS = 100, 32
 
-# The headings of a `Tally`.
-SKIPPED = "Dialogues skipped"
-DROPPED = "Turns dropped"
-RULES = "Decided by a rule"
-UNKNOWN_ACTS = "Unknown user acts, heard as noise"
-UNKNOWN_SLOTS = "Unknown slots, left out"
-UNKNOWN_VALUES = "Unknown values, left out"
-HEADINGS = (SKIPPED, DROPPED, RULES, UNKNOWN_ACTS, UNKNOWN_SLOTS, UNKNOWN_VALUES)
-
-_LEADING_KINDS = ("bye", "reqalts", "request", "confirm", "deny", "affirm", "negate", "hello")
+_LEADING_USER_KINDS = ("bye", "reqalts", "request", "confirm", "deny", "affirm", "negate", "hello")
+_LEADING_SYSTEM_KINDS = ("request", "confirm", "select", "inform", "bye", "reqmore")
 
 
 class Act(NamedTuple):
@@ -53,25 +46,37 @@ class Record(NamedTuple):
     where: str = ""  # the file and the line or call, for messages
 
 
-class Tally(defaultdict[str, Counter[str]]):
-    """Counts of what an import met, under headings."""
-
-    def __init__(self) -> None:
-        super().__init__(Counter)
-
-
 def word(text: Any) -> str:
     """A slot, value or act as domains spell it. Logs may hold numbers for numeric values."""
     if not isinstance(text, str | int | float):
         raise ValueError(f"expected text but found {text!r:.40}")
-    return str(text).strip().lower()
+    return _lowered(str(text))
+
+
+@lru_cache(2**14)  # a corpus says the same few words again and again
+def _lowered(text: str) -> str:
+    return tidy(text).lower()
 
 
 def one_user_act(found: ItemsByKind) -> Act:
     """Other corpora give an utterance several acts, where PyDial has one with several items."""
-    kind = next((kind for kind in (*_LEADING_KINDS, "inform", *found) if kind in found), "null")
-    informed = found.get("inform", ()) if kind != "inform" else ()
-    return Act(kind, found.get(kind, ()) + informed)
+    act = _first_of((*_LEADING_USER_KINDS, "inform"), found)
+    return act if act.kind == "inform" else Act(act.kind, act.slots + found.get("inform", ()))
+
+
+def one_system_act(found: ItemsByKind, excluded: tuple[str, ...] = ()) -> Act:
+    """A no-match (`nooffer`) comes before an offer, and an offer before a question."""
+    informed = found.get("inform", ())
+    if "nooffer" in found:
+        return Act("inform", (("name", "none"), *found["nooffer"]), excluded)
+    if any(slot == "name" for slot, _ in informed):
+        return Act("inform", informed)
+    return _first_of(_LEADING_SYSTEM_KINDS, found)
+
+
+def _first_of(preferred: tuple[str, ...], found: ItemsByKind) -> Act:
+    kind = next((kind for kind in (*preferred, *found) if kind in found), "null")
+    return Act(kind, found.get(kind, ()))
 
 
 def n_best(entries: list[Heard]) -> tuple[Heard, ...]:
@@ -95,5 +100,5 @@ def reading(where: str) -> Iterator[None]:
         raise UserError(f"{where}: the field {error} is missing.") from None
     except (TypeError, AttributeError, IndexError, RecursionError) as error:
         raise UserError(f"{where}: a field has the wrong form ({error}).") from None
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise UserError(f"{where}: {error}.") from None

@@ -9,8 +9,9 @@ from jaxtyping import Array, ArrayLike, Int
 
 from dialrl.core import Observation
 from dialrl.demos.rebuild import NO_ACTION, Coded
-from dialrl.demos.records import DROPPED, UNKNOWN_ACTS, Act, Heard, Record, Tally, Turn
+from dialrl.demos.records import Act, Heard, Record, Turn
 from dialrl.demos.spelling import Spelling
+from dialrl.demos.tally import DROPPED, UNKNOWN_ACTS, Tally
 from dialrl.domains.movies_files import SLOTS
 from dialrl.simulators.tcbot import tracker as tracking
 from dialrl.simulators.tcbot.acts import (
@@ -83,7 +84,7 @@ class TCBotDialect:
                 slot = self.spelling.slot(written or "")
                 if slot and value is None:
                     asked |= 1 << SLOT[slot]
-                elif slot and value and (known := self.spelling.value(slot, value)):
+                elif slot and (known := self.spelling.value(slot, value or "")) is not None:
                     told[slot] = known
             label = np.int32(_LABELS.get(user.kind, Label.NOT_SURE))
             said: Any = (self._vocabulary.encode(told), np.uint32(asked))
@@ -93,7 +94,8 @@ class TCBotDialect:
         if turn.system is None:
             self._tally[DROPPED]["the log ends before the reply"] += 1
             return NO_ACTION
-        slots = [slot for slot, _ in turn.system.slots if slot]
+        found = (self.spelling.slot(slot or "") for slot, _ in turn.system.slots)
+        slots = list(filter(None, found))
         named = ["taskcomplete"] if "taskcomplete" in slots else slots[:1]
         name = turn.action or "_".join([turn.system.kind, *named])
         if name not in ACTION_NAMES:
