@@ -6,6 +6,7 @@ They are measured once for each setting, by a process of their own that training
 import hashlib
 import json
 import multiprocessing
+import os
 import signal
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
@@ -54,6 +55,7 @@ class References:
 
 def _measure(config: Config, files: dict[str, Path]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # compiling is nearly all of this work
     from dialrl.runs.subjects import fixed_subject
 
     with suppress(OSError, UserError):
