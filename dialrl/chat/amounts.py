@@ -22,7 +22,7 @@ class Scale(NamedTuple):
     def of(cls, domain: Domain, slot: str) -> Self | None:
         values = domain.informable[slot]
         if slot in domain.ranges:
-            unit = "".join(tokens(values[0])[2:])  # of "under 50 kg"
+            unit = "".join(w for w in tokens(values[0])[1:] if number_in(w) is None)  # "under 5 kg"
             return cls(values, (-math.inf, *domain.ranges[slot].edges), True, unit)
         amounts = {
             value: a for value in values if (a := read_amount(value)) and a.point is not None

@@ -111,9 +111,13 @@ class Dialogue:
         """Chat's n-best list for a phrase or a typed act; empty if no word is known."""
         if looks_like_act(text):
             return self.assistant.hearing.check(parse_act(text))
-        return self.assistant.understanding.read(
-            text, self.turns[-1].system if self.turns else None
-        )
+        held = [(slot, next(iter(values))) for slot, values in self.belief().items() if values]
+        return self.assistant.understanding.read(text, self.last_act, held)
+
+    @property
+    def last_act(self) -> Act | None:
+        """What the system said last."""
+        return self.turns[-1].system if self.turns else None
 
     def belief(self) -> dict[str, dict[str, float]]:
         """For each informable slot, the values with any belief, the likeliest first."""

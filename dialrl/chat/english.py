@@ -15,25 +15,32 @@ CUES = {
     "yes": _list("yes, yeah, yep, yup, y, sure, correct, right, that's right, exactly"),
     "no": _list("no, nope, n, nah, wrong, nothing else"),
     "not": _list(
-        "not, without, except, anything but, other than, don't want, do not want, don't like, "
-        "don't need, do not need"
+        "not, non, nothing, never, neither, nor, isn't, aren't, without, except, anything but, "
+        "other than, instead of, rather than, avoid, hate, dislike, don't want, do not want, "
+        "don't like, do not like, don't need, do not need, doesn't have, doesn't serve"
     ),
     "dontcare": _list(
         "any, anything, anywhere, whatever, whichever, either, don't care, do not care, "
-        "don't mind, do not mind, doesn't matter, does not matter, no preference, not important"
+        "don't mind, do not mind, doesn't matter, does not matter, no preference, not important, "
+        "don't need, do not need, not needed, no need, don't know, no idea, not sure, surprise me"
     ),
     "reqalts": _list(
         "else, anything else, anywhere else, another, another one, other, others, any other, "
         "any others, alternative, alternatives, different, next, next one, more options, any more"
     ),
+    "restart": _list("restart, start over, start again, new search"),
+    "first": _list("first, former"),
+    "second": _list("second, latter"),
     "repeat": _list("repeat, say that again, pardon, come again"),
     "check": _list("is it, is that, is this, does it, does that, do they, are they, has it"),
     "question": _list("what, what's, which, where, how, tell me, give me, can i have, can i get"),
     "below": _list(
         "under, below, less than, fewer than, cheaper than, up to, at most, no more than, "
-        "not more than, max, maximum, or less, <"
+        "not more than, max, maximum, or less, before, <"
     ),
-    "above": _list("over, above, more than, at least, no less than, min, minimum, or more, >, +"),
+    "above": _list(
+        "over, above, more than, at least, no less than, min, minimum, or more, after, since, >, +"
+    ),
 }
 
 # By a pattern that a slot's name matches.

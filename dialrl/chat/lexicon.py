@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
+from itertools import combinations
 from typing import Literal, NamedTuple
 
 from rapidfuzz import process
@@ -13,7 +14,7 @@ from dialrl.domains.domain import NAME, Domain
 
 LONGEST_PHRASE = 12  # tokens
 LONGEST_TYPO = 5  # tokens in a phrase that is matched loosely
-RELATED = 0.9  # the confidence in another form of a word, or in one word of a longer value
+RELATED = 0.9  # the confidence in another form of a word, or in a part of a longer value
 
 _WIDE = "\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f"  # scripts that put no spaces between words
 _TOKEN = re.compile(
@@ -39,7 +40,8 @@ class Match(NamedTuple):
 def tokens(text: str) -> list[str]:
     """Words, numbers and a few signs, without case, accents or apostrophes."""
     bare = re.sub("[\u0300-\u036f'\u2019]", "", unicodedata.normalize("NFKD", text).casefold())
-    return _TOKEN.findall(unicodedata.normalize("NFC", bare))
+    spans = re.sub(r"(?<=\d)[-\u2013](?=\d)", " to ", bare)
+    return _TOKEN.findall(unicodedata.normalize("NFC", spans))
 
 
 class Lexicon:
@@ -54,7 +56,7 @@ class Lexicon:
             self._add_slot(domain, slot)
         for slot, values in domain.informable.items():
             for value in values:
-                self._add_value(slot, value)
+                self._add_value(slot, value, in_parts=slot not in domain.ranges)
             for phrase, value in domain.synonyms.get(slot, {}).items():
                 self._add(phrase, Meaning("value", slot, value))
         self._add_price_words(domain)
@@ -81,16 +83,17 @@ class Lexicon:
             if phrase not in english.COMMON and len(phrase) > 2:
                 self._add(phrase, meaning, RELATED)
 
-    def _add_value(self, slot: str, value: str) -> None:
+    def _add_value(self, slot: str, value: str, in_parts: bool) -> None:
         meaning = Meaning("value", slot, value)
         self._add(value, meaning)
         if slot == NAME:
             if (short := re.sub(r"^the | #1$", "", value)) != value:
                 self._add(short, meaning, RELATED)
-        elif len(parts := tokens(value)) > 1 and not any(map(str.isdigit, value)):
-            for word in parts:
-                if len(word) > 3 and word not in english.COMMON:
-                    self._add(word, meaning, RELATED**2)
+        elif in_parts:
+            parts = tokens(value)[:LONGEST_PHRASE]
+            for start, stop in combinations(range(len(parts) + 1), 2):
+                if _is_telling(parts[start:stop]):
+                    self._add(" ".join(parts[start:stop]), meaning, RELATED**2)
 
     def _add_price_words(self, domain: Domain) -> None:
         for slot in filter(english.is_price, domain.search_slots):
@@ -151,6 +154,14 @@ class Lexicon:
             and (len(phrase) > 4 or len(key) > 4 or sorted(phrase) == sorted(key))
             and len(phrase) > 3
         }
+
+
+def _is_telling(words: list[str]) -> bool:
+    """Whether a part of a value can stand for it, as "windows" and "i7" can, and "gb" cannot."""
+    if len(words) == 2 and re.fullmatch(r"[b-z] \d+", " ".join(words)):
+        return True
+    is_whole = english.COMMON.isdisjoint((words[0], words[-1]))
+    return is_whole and any(len(word) > 2 and word.isalpha() for word in words)
 
 
 def _key(words: list[str]) -> str:

@@ -30,11 +30,10 @@ class Wording:
             f"Hello! What {self.domain.entity} are you looking for? I can search by {slots}."
         )
 
-    def not_understood(self) -> str:
-        slot = self.domain.search_slots[0]
+    def not_understood(self, slot: str) -> str:
         return tidy(
-            f'Sorry, I did not understand. Try a value, as in "{self._label(slot)} '
-            f'{self._examples(slot)[0]}", a question about a column, or "anything else?".'
+            f"Sorry, I did not understand. For {self._label(slot)} I know: "
+            f"{some(self._examples(slot), EXAMPLES)}."
         )
 
     def sentence(self, act: Act, action: str = "") -> str:

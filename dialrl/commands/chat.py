@@ -110,11 +110,15 @@ class _Talk:
             say(_HELP, style="dim")
 
     def answer(self, dialogue: "Dialogue", line: str) -> None:
-        """What is not understood, and a plea to repeat, never reach the policy."""
+        """What is not understood, and a plea to repeat or restart, never reach the policy."""
         try:
             heard = dialogue.understand(line)
             if not heard:
-                say(f"system> {self.assistant.wording.not_understood()}", style="cyan")
+                topic = self.assistant.understanding.topic(line, dialogue.last_act)
+                say(f"system> {self.assistant.wording.not_understood(topic)}", style="cyan")
+                return
+            if heard[0].act.kind == "restart":
+                self.begin()
                 return
             if heard[0].act.kind == "repeat":
                 self.speak(self.last_sentence)

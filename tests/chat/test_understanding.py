@@ -30,7 +30,13 @@ def table(folder, text):
         ("hello()", "something cheap in the north", "inform(pricerange=cheap, area=north)"),
         ("hello()", "Moderately priced THAI food", "inform(pricerange=moderate, food=thai)"),
         ("hello()", "any area, but italian", "inform(food=italian, area=dontcare)"),
-        ("hello()", "not indian", "deny(food=indian)"),
+        ("hello()", "the north, no wait, the south", "inform(area=south)"),
+        ("request(food)", "doesn't matter, but cheap", "inform(pricerange=cheap, food=dontcare)"),
+        ("select(area=north, area=south)", "the second one", "inform(area=south)"),
+        ("confirm(area=north)", "no south", "negate(area=south)"),
+        ("reqmore()", "no thanks", "bye()"),
+        (OFFER, "I don't like it", "reqalts()"),
+        (OFFER, "start over", "restart()"),
         ("hello()", "not indian, thai", "inform(food=thai)"),
         ("request(area)", "I don't care", "inform(area=dontcare)"),
         ("request(area)", "is there anything with thai food", "inform(food=thai)"),
@@ -58,6 +64,11 @@ def test_phrases_about_restaurants(after, text, act):
         ("hello()", "under $110", "inform(price_range=60 to 100)"),
         ("hello()", "over 90", "inform(price_range=100 to 130)"),
         ("hello()", "price 100", "inform(price_range=100 to 130)"),
+        ("hello()", "60-100", "inform(price_range=60 to 100)"),
+        ("hello()", "a hostel for 2 people", "inform(kind=hostel)"),
+        ("hello()", "I don't need parking", "inform(parking=dontcare)"),
+        ("hello()", "parking: no", "inform(parking=no)"),
+        ("confirm(parking=yes)", "no", "negate(parking=no)"),
         ("request(stars)", "3", "inform(stars=3)"),
         ("request(parking)", "no", "inform(parking=no)"),
         ("request(kind)", "hotel", "inform(kind=hotel)"),
@@ -70,6 +81,48 @@ def test_phrases_about_restaurants(after, text, act):
 )
 def test_phrases_about_a_table_with_numbers_and_yes_or_no(after, text, act):
     assert list(read(HOTELS, text, after)) == [act]
+
+
+@pytest.mark.parametrize(
+    "text", ["not expensive", "no expensive ones", "one that isn't expensive", "I hate expensive"]
+)
+def test_a_refusal_shares_its_confidence_among_the_other_values(text):
+    heard = read(RESTAURANTS, text)
+
+    assert set(heard) == {"inform(pricerange=cheap)", "inform(pricerange=moderate)"}
+    assert sum(heard.values()) == pytest.approx(1, abs=1e-3)
+
+
+def test_a_refusal_leaves_an_earlier_wish_alone():
+    (heard,) = RESTAURANTS.read("not expensive", held=[("pricerange", "cheap")])
+
+    assert heard.act == Act("ack")
+
+
+def test_rivals_and_parts_of_values_are_weighed_by_their_rows(tmp_path):
+    rows = ["Core i5,Linux", "Core i7 X,Windows 10", *["Core i7 Y,Windows 11"] * 3]
+    known = table(tmp_path, "name,cpu,os\n" + "".join(f"p{n},{r}\n" for n, r in enumerate(rows)))
+
+    assert read(known, "linux or windows 11") == {
+        "inform(os=windows 11)": 0.75,
+        "inform(os=linux)": 0.25,
+    }
+    assert read(known, "an i7") == pytest.approx(
+        {"inform(cpu=core i7 y)": 0.81 * 0.75, "inform(cpu=core i7 x)": 0.81 * 0.25}, abs=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("after", "text", "slot"),
+    [
+        (OFFER, "martian food", "food"),
+        ("hello()", "which foods are there?", "food"),
+        ("request(pricerange)", "hmm", "pricerange"),
+    ],
+)
+def test_an_unknown_value_is_not_taken_for_a_question_and_its_slot_is_found(after, text, slot):
+    assert read(RESTAURANTS, text, after) == {}
+    assert RESTAURANTS.topic(text, parse_act(after)) == slot
 
 
 def test_a_typo_is_understood_with_less_confidence():
