@@ -51,7 +51,9 @@ def _infer(table: Table, choices: Choices) -> Inference:
     refuse_over(MAX_SEARCH_SLOTS, len(search_slots), "search columns", choices.file, "List fewer.")
     domain = Domain(
         name=tidy(choices.file.stem),
-        entity=tidy(choices.entity or _entity(choices.file.stem)),
+        entity=tidy(
+            choices.entity or _entity(choices.file.stem, [column.title for column in naming])
+        ),
         requestable=tuple(parts.cells),
         informable=parts.informable,
         search_slots=search_slots,
@@ -169,15 +171,19 @@ def _names(naming: list[Column], table: Table) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _entity(stem: str) -> str:
-    """`city_hotels` holds hotels. A file name that is not a plural says nothing."""
+def _entity(stem: str, titles: list[str]) -> str:
+    """`city_hotels` holds hotels, and so does a table whose rows go by their `hotel name`."""
+    for title in titles:
+        match words(title):
+            case [thing, "name" | "title" | "id"] if thing not in ("first", "last", "full"):
+                return thing
     spaced = re.sub(r"(?<=[a-z])(?=[0-9])|(?<=.)(?=[A-Z][a-z])", " ", stem)
-    plurals = [
-        w
-        for w in words(spaced)
-        if len(w) > 3 and w.endswith("s") and not w.endswith(("ss", "is", "us"))
-    ]
-    return re.sub(r"(?<=[rt])ies$", "y", plurals[-1]).removesuffix("s") if plurals else "item"
+    plurals = [word for word in words(spaced) if re.fullmatch(r".{2,}[^sui]s", word)]
+    if not plurals:
+        return "item"
+    if re.search("[cdlnrt]ies$", plurals[-1]) and plurals[-1] not in ("series", "species"):
+        return f"{plurals[-1][:-3]}y"
+    return re.sub("(?:(?<=ch|sh|ss)|(?<=x))es$|(?<!serie)(?<!specie)s$", "", plurals[-1])
 
 
 def _synonyms(columns: list[Column], parts: _Parts) -> dict[str, dict[str, str]]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from dialrl.domains.domain import DONTCARE, NOT_AVAILABLE
 from dialrl.domains.tables.choices import Choices
 from dialrl.domains.tables.layout import Table
-from dialrl.domains.tables.numbers import Amount, proven_mark, read_amount, spell
+from dialrl.domains.tables.numbers import Amount, in_one_unit, proven_mark, read_amount, spell
 from dialrl.domains.tables.text import fold, words
 from dialrl.errors import UserError
 
@@ -87,6 +87,17 @@ def read_columns(table: Table, choices: Choices) -> list[Column]:
     cells, amounts = {}, {}
     for title, raw in table.columns.items():
         cells[title], amounts[title] = _read(raw)
+    # A program that writes NA for an unknown number writes it for an unknown word too.
+    marks = {
+        fold(raw)
+        for title, column in table.columns.items()
+        for raw in (set(column) - set(cells[title]) if amounts[title] else ())
+    } & _MISSING_NUMBERS
+    for title, column in cells.items():
+        if marks and any(len(cell) > 2 and fold(cell) not in marks for cell in set(column)):
+            cells[title] = [
+                "" if len(cell) < 4 and fold(cell) in marks else cell for cell in column
+            ]
     # A column whose numbers could be read either way follows the others.
     usual = proven_mark(amount for column in amounts.values() for amount in column.values())
     columns = []
@@ -102,13 +113,10 @@ def _read(raw: list[str]) -> tuple[list[str], dict[str, Amount]]:
     missing = {cell for cell in counts if fold(cell) in _MISSING}
     missing_numbers = {cell for cell in counts if fold(cell) in _MISSING_NUMBERS}
     present = [cell for cell in counts if cell not in missing and cell not in missing_numbers]
-    amounts = {cell: amount for cell in present if (amount := read_amount(cell))}
-    units = {amount.unit for amount in amounts.values()} - {""}
+    amounts = in_one_unit({cell: amount for cell in present if (amount := read_amount(cell))})
     has_codes = any(re.fullmatch(r"0\d+", cell) for cell in present)
-    enough = sum(map(counts.__getitem__, amounts)) >= NUMERIC_SHARE * sum(
-        map(counts.__getitem__, present)
-    )
-    if amounts and enough and len(units) <= 1 and not has_codes:
+    numeric, filled = (sum(counts[cell] for cell in cells) for cells in (amounts, present))
+    if amounts and numeric >= NUMERIC_SHARE * filled and not has_codes:
         missing |= missing_numbers
     else:
         amounts = {}

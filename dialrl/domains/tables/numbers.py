@@ -24,6 +24,7 @@ _FORMS = {
     )
     for mark, decimal, group in (("point", ".", ","), ("comma", ",", "."))
 }
+_MAGNITUDES = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "bn": 1e9}
 
 
 class Amount(NamedTuple):
@@ -53,6 +54,23 @@ def read_amount(cell: str) -> Amount | None:
     if point is None and comma is None:
         return None
     return Amount(point, comma, found["before"] or "", found["after"] or "")
+
+
+def in_one_unit(amounts: dict[str, Amount]) -> dict[str, Amount]:
+    """A column's amounts if they can be compared, which 950, 1.2k and 3M can. Otherwise none."""
+    endings = Counter(amount.after.strip().lower() for amount in amounts.values())
+    if len(endings) > 1 and "k" in endings and endings.keys() <= _MAGNITUDES.keys():
+        amounts = {cell: _multiplied_out(amount) for cell, amount in amounts.items()}
+    elif endings.keys() == {"", "m"}:  # metres or millions, so the rarer form is not read
+        usual = endings.most_common(1)[0][0]
+        amounts = {cell: a for cell, a in amounts.items() if a.after.strip().lower() == usual}
+    return amounts if len({amount.unit for amount in amounts.values()} - {""}) <= 1 else {}
+
+
+def _multiplied_out(amount: Amount) -> Amount:
+    times = _MAGNITUDES[amount.after.strip().lower()]
+    point, comma = (number and round(number * times, 6) for number in amount[:2])
+    return Amount(point, comma, amount.before)
 
 
 def proven_mark(amounts: Iterable[Amount]) -> str | None:
@@ -93,7 +111,8 @@ def _roundest(low: float, middle: float, high: float) -> float:
 
 def range_names(edges: tuple[float, ...], unit: str) -> list[str]:
     """A range holds its lower edge, and not its upper one."""
-    marks = [spell(edge) for edge in edges]
+    sign, unit = (unit, "") if re.fullmatch("[$£€¥₹]", unit) else ("", unit)
+    marks = [sign + spell(edge) for edge in edges]
     between = [f"{low} to {high}" for low, high in pairwise(marks)]
     names = [f"under {marks[0]}", *between, f"at least {marks[-1]}"]
     return [f"{name} {unit}".strip() for name in names]

@@ -11,7 +11,7 @@ from dialrl.errors import UserError
 
 MOST_SEARCHED = 12  # unless `search` says otherwise; each one more makes dialogues longer
 MOST_CATEGORIES = 200
-MOST_EXACT_NUMBERS = 12
+FEW = 12  # different numbers or codes, which are then searched by as they are
 LONGEST_VALUE = 40  # characters in a typical cell
 LEAST_FILLED = 0.2
 
@@ -20,8 +20,8 @@ _NAME = re.compile(
     r"(name|title)\b|\b(nom|nombre|nome|naam|navn|namn|nazwa|titel|titre|título|bezeichnung"
     r"|название|имя|όνομα)\b|名称|名前|이름"
 )
-_THING = re.compile(r"\b(model|product|item|label)\b")
-_KEY = re.compile(r"\b(id|uuid|guid|unnamed)\b|^index$")
+_THING = re.compile(r"(model|product|item|label)( number| no)?$")
+_KEY = re.compile(r"\b(id|uuid|guid|unnamed|code)\b|^(index|no|nr|)$")  # the title # has no words
 _CONTACT = re.compile(
     r"phone|telefon|e ?mail|website|add?ress|(post|postal|zip) ?code|latitude|longitude"
     r"|\b(tel|fax|url|link|addr|street|postal|zip|plz|lat|lon|lng|sku|isbn|ean)\b"
@@ -108,13 +108,20 @@ def _name_column(columns: list[Column]) -> tuple[Column, str] | None:
     texts = [c for c in varied if not c.amounts and not _is_contact(c) and c.length <= 80]
     worded = [c for c in texts if not _is_key(c) and _has_words(c)]
     titled = [c for c in usable if _NAME.search(c.plain_title) and not c.amounts]
-    things = [c for c in worded if _THING.search(c.plain_title)]
+    titled.sort(key=lambda column: not _NAME.match(column.plain_title.split()[-1]))
+    # A shop lists one model several times, in several sizes, and still calls it by that name.
+    things = [
+        c
+        for c in usable
+        if _THING.match(c.plain_title) and _has_words(c) and c.distinct > max(rows / 10, FEW)
+    ]
     for candidates, why in (
         ([c for c in titled if _NAME.fullmatch(c.plain_title)], "its title says so"),
         ([c for c in titled if c in varied], "its title says so"),
-        (things, "its title says so"),
+        ([c for c in things if c in varied], "its title says so"),
         ([c for c in worded if c.distinct >= 0.9 * rows], "its text tells the rows apart"),
         (worded, "its text tells most rows apart"),
+        (things, "its title says so"),
         ([c for c in varied if _is_key(c)], "it identifies the rows"),
         ([c for c in varied if _has_words(c) and c.length <= 80], "no column suits better"),
     ):
@@ -127,9 +134,9 @@ def _infer(column: Column, columns: list[Column]) -> Role:
     rows, distinct = len(column.cells), column.distinct
     if distinct == 1:
         return Role("ask", "only one value")
-    if _is_key(column) and distinct > column.filled / 2:
+    if _is_key(column) and distinct > column.filled / 2 and "code" not in column.plain_title:
         return Role("ignore", "an identifier")
-    if _is_contact(column) or (_is_key(column) and distinct > MOST_EXACT_NUMBERS):
+    if _is_contact(column) or (_is_key(column) and distinct > FEW and not _has_words(column)):
         return Role("ask", "a contact detail or a code")
     if column.filled < LEAST_FILLED * rows:
         return Role("ask", "mostly empty")
@@ -149,19 +156,18 @@ def _infer(column: Column, columns: list[Column]) -> Role:
 
 
 def _wants_ranges(column: Column) -> bool:
-    many = column.distinct > min(MOST_EXACT_NUMBERS, max(0.6 * column.filled, 3))
+    many = column.distinct > min(FEW, max(0.6 * column.filled, 3))
     return bool(column.amounts) and many and not _is_contact(column) and not _is_key(column)
 
 
-def _usefulness(column: Column) -> tuple[bool, bool, bool, bool, int, str]:
+def _usefulness(column: Column) -> tuple[bool, bool, bool, int, str]:
     """Sorts first the columns that users are likeliest to search by, whatever their order."""
     commonest = column.counts.most_common(1)[0][1]
     return (
         commonest > 0.95 * column.filled or column.filled < len(column.cells) / 2,
         not _OFTEN_WANTED.search(column.plain_title),
-        column.distinct > 50 and not _wants_ranges(column),
-        _wants_ranges(column),
-        round(column.length / 10) if not column.amounts else 0,
+        _wants_ranges(column) or not (_has_words(column) or column.amounts),
+        0 if column.amounts else int(column.length / 20),
         fold(column.title),
     )
 

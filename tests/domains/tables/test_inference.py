@@ -33,8 +33,8 @@ LAPTOPS = {
 }
 
 
-def infer(folder, columns=LAPTOPS, **overrides):
-    path = folder / "laptops.csv"
+def infer(folder, columns=LAPTOPS, file="laptops.csv", **overrides):
+    path = folder / file
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
     return infer_domain(read_choices(path, overrides))
@@ -49,9 +49,50 @@ def test_each_column_gets_the_use_that_a_person_would_give_it(tmp_path):
     assert domain.entity == "laptop"
     assert domain.informable["ram"] == ("8 gb", "16 gb")
     assert domain.informable["country"] == ("na", "fr")
-    assert domain.informable["price_range"] == ("under 800 $", "800 to 1300 $", "at least 1300 $")
-    assert (domain.cells["price"][10], domain.cells["price_range"][10]) == ("$800", "800 to 1300 $")
+    assert domain.informable["price_range"] == ("under $800", "$800 to $1300", "at least $1300")
+    assert (domain.cells["price"][10], domain.cells["price_range"][10]) == ("$800", "$800 to $1300")
     assert inference.problems == ["Empty columns are left out: Notes."]
+
+
+def test_a_model_that_is_listed_several_times_still_names_its_rows(tmp_path):
+    table = {"ID": range(60), "Model": [f"Book {n % 20}x" for n in range(60)], "Kind": "ab" * 30}
+
+    assert infer(tmp_path, table).domain.cells["name"][20] == "Book 0x #2"
+
+
+@pytest.mark.parametrize(
+    ("file", "title", "entity"),
+    [
+        ("Tech Companies.csv", "Name", "company"),
+        ("watches2024.csv", "Name", "watch"),
+        ("movies.csv", "Name", "movie"),
+        ("species.csv", "Name", "species"),
+        ("export.csv", "Course title", "course"),
+        ("status.csv", "Name", "item"),
+    ],
+)
+def test_what_a_row_is_comes_from_the_name_column_or_the_file(tmp_path, file, title, entity):
+    assert infer(tmp_path, {title: "pqrs", "kind": "abab"}, file).domain.entity == entity
+
+
+def test_thousands_and_millions_are_multiplied_out_and_a_lone_m_is_not_guessed(tmp_path):
+    table = {"name": "pqrstu", "likes": ["950", "1.2k", "3M"] * 2, "votes": [*"12345", "3.0M"]}
+    inference = infer(tmp_path, table, ranges={"likes": ["1000", "5000"], "votes": ["3"]})
+
+    assert inference.domain.codes("likes_range").tolist() == [0, 1, 2] * 2
+    assert inference.domain.codes("votes_range").tolist() == [0, 0, 1, 1, 1, -1]
+    assert "in no range: 3.0M" in inference.problems[0]
+
+
+def test_na_is_a_missing_word_where_it_is_a_missing_number_but_stays_a_code(tmp_path):
+    table = {"name": "pqrs", "sex": ["male", "NA", "female", "male"], "land": ["NA", "FR"] * 2}
+
+    assert "na" in infer(tmp_path, table).domain.informable["sex"]
+    domain = infer(tmp_path, table | {"age": [1, "NA", 2, 1]}).domain
+    assert (domain.informable["sex"], domain.informable["land"]) == (
+        ("male", "female"),
+        ("na", "fr"),
+    )
 
 
 def test_settings_override_every_choice(tmp_path):
@@ -68,7 +109,7 @@ def test_settings_override_every_choice(tmp_path):
 
     assert (domain.entity, domain.cells["name"][1]) == ("computer", "Bolt Book 1x")
     assert domain.search_slots == ("brand", "price_range", "shop_zip")
-    assert domain.informable["price_range"] == ("under 1000 $", "at least 1000 $")
+    assert domain.informable["price_range"] == ("under $1000", "at least $1000")
     assert {"id", "ram", "review"} & set(domain.requestable) == {"id", "ram"}
     assert domain.synonyms == {"brand": {"lightning": "bolt"}}
     assert vars(Domain.from_plain(domain.to_plain())) == vars(domain)
