@@ -51,14 +51,20 @@ def ranks(scores: Float[Array, "n"]) -> Int[Array, "n"]:
 def add_at(
     totals: Float[Array, "n"], places: Int[Array, "k"], amounts: Float[Array, "k"]
 ) -> Float[Array, "n"]:
-    """Add each amount at its place."""
+    """Add each amount at its place, unless that is negative."""
     if jax.default_backend() != "cpu":
-        return totals.at[places].add(amounts)
+        return totals.at[places].add(amounts, mode="drop", wrap_negative_indices=False)
 
-    def add(i: Index, totals: Float[Array, "n"]) -> Float[Array, "n"]:
-        return lax.dynamic_update_index_in_dim(totals, totals[places[i]] + amounts[i], places[i], 0)
+    def next_after(i: Index | int) -> Index:
+        return first_true((places >= 0) & (np.arange(len(places)) > i))
 
-    return lax.fori_loop(0, len(places), add, totals)  # `one_by_one` cannot compile a scatter
+    def add(carry: tuple[Index, Float[Array, "n"]]) -> tuple[Index, Float[Array, "n"]]:
+        i, totals = carry
+        added = totals[places[i]] + amounts[i]
+        return next_after(i), lax.dynamic_update_index_in_dim(totals, added, places[i], 0)
+
+    # `one_by_one` cannot compile a scatter.
+    return lax.while_loop(lambda carry: carry[0] < len(places), add, (next_after(-1), totals))[1]
 
 
 def one_by_one(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, Int
 
 from dialrl.domains.domain import Domain
 from dialrl.simulators.arrays import add_at
-from dialrl.simulators.pydial.acts import DONTCARE, slot_of, value_of
+from dialrl.simulators.pydial.acts import DONTCARE, EMPTY, slot_of, value_of
 from dialrl.simulators.pydial.hash_order import python2_order
 
 
@@ -33,8 +33,8 @@ class SlotBeliefs(NamedTuple):
     def focus(
         self,
         first_slot: int,
-        items: Int[Array, "k"],
-        weights: Float[Array, "k"],
+        items: Int[Array, "hypotheses k"],
+        weights: Float[Array, "hypotheses k"],
         informed: Float[Array, "slots"],
     ) -> "SlotBeliefs":
         """New evidence, `informed` in all for each slot, takes its share from all old belief."""
@@ -44,8 +44,8 @@ class SlotBeliefs(NamedTuple):
         kept = jnp.maximum(1 - informed, 0)
         mass = add_at(
             (self.mass * kept[:, None]).ravel(),
-            jnp.where(here, slots * width + values, 0),
-            jnp.where(here, weights, 0),
+            jnp.where(here, slots * width + values, EMPTY).ravel(),
+            weights.ravel(),
         )
         return SlotBeliefs(mass.reshape(count, width), self.none * kept)
 

@@ -1,22 +1,25 @@
 """The focus tracker: all that the system knows of a dialogue."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
+from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from dialrl.domains.domain import Domain
 from dialrl.simulators.arrays import Flag, Index, first_match, first_true, put
-from dialrl.simulators.pydial.acts import EMPTY, USER_KINDS, Kind, NBest, SystemAct, slot_of
+from dialrl.simulators.pydial.acts import EMPTY, USER_KINDS, Act, Kind, NBest, SystemAct, slot_of
 from dialrl.simulators.pydial.beliefs import Leaders, SlotBeliefs, tie_ranks
 from dialrl.simulators.pydial.database import Constraints, Database, Rows
 from dialrl.simulators.pydial.evidence import Method, evidence
 from dialrl.simulators.pydial.ontology import Ontology, slot_names, system_act_width
 from dialrl.simulators.pydial.summary_actions import Actions
 
+_USUAL_ITEMS = 2  # most acts have no more, and the work grows with the square
 _MODE_TIES = np.array(
     [Method.BY_NAME, Method.BY_ALTERNATIVES, Method.FINISHED, Method.BY_CONSTRAINTS]
 )
@@ -131,58 +134,84 @@ class Tracking(struct.PyTreeNode):
     @jax.jit
     def hear(self, tracker: Tracker, nbest: NBest) -> Tracker:
         """Take in the user's turn: an n-best list of any length."""
-        ontology, search = self.ontology, self.ontology.search_slots
-        found = jax.vmap(evidence, (0, None, None))(nbest.acts, tracker.history.last_act, ontology)
+        is_first = ~tracker.heard.kinds.any()
+        heard, methods, items = self._weigh(nbest, tracker.history.last_act)
+        weights = jnp.broadcast_to(nbest.confidence[:, None], items.shape)
+
+        # PyDial lets the belief in `none` fade, rather than updating it.
+        method = tracker.method * methods[Method.NONE] + methods
+        method = put(method, Method.NONE, tracker.method[Method.NONE])
+        method /= method.sum()
+        tracker = tracker._replace(
+            method=method,
+            requested=jnp.minimum(tracker.requested + heard.requested, 1),
+            heard=heard,
+            now=tracker.now._replace(mode=_mode(method)),
+        )
+
+        # Beliefs move only where something was informed.
+        search = self.ontology.search_slots
+        of_search, of_others = heard.informed[:search], heard.informed[search:]
+        beliefs, now = lax.cond(
+            of_search.any() | is_first,
+            lambda: self._narrow(tracker.search.focus(0, items, weights, of_search), tracker.now),
+            lambda: (tracker.search, tracker.now),
+        )
+        others, now = lax.cond(
+            of_others.any(),
+            lambda: self._name(tracker.others.focus(search, items, weights, of_others), now),
+            lambda: (tracker.others, now),
+        )
+        asks_for_others = (now.mode == Method.BY_ALTERNATIVES) & ~tracker.is_polite
+        return tracker._replace(
+            search=beliefs,
+            others=others,
+            now=now,
+            wants_alternatives=tracker.wants_alternatives | asks_for_others,
+        )
+
+    def _weigh(
+        self, nbest: NBest, last_act: SystemAct
+    ) -> tuple[Heard, Float[Array, "methods"], Int[Array, "hypotheses width"]]:
+        """The total confidence in each piece of evidence, and the items that each act informs."""
+        ontology, width = self.ontology, nbest.acts.items.shape[1]
 
         def total(labels: Int[Array, "hypotheses ..."], count: int) -> Float[Array, "count"]:
             times = (labels.reshape(len(labels), -1, 1) == np.arange(count)).sum(axis=1)
             return (nbest.confidence[:, None] * times).sum(axis=0)
 
-        heard = Heard(
-            total(nbest.acts.kind, len(USER_KINDS)),
-            total(slot_of(found.informed), ontology.informable_slots),
-            total(found.requested, ontology.slots),
-        )
-        items = found.informed.ravel()
-        weights = jnp.repeat(nbest.confidence, found.informed.shape[1])
+        def weigh_first(items: int) -> tuple:
+            acts = Act(nbest.acts.kind, nbest.acts.items[:, :items])
+            found = jax.vmap(evidence, (0, None, None))(acts, last_act, ontology)
+            heard = Heard(
+                total(acts.kind, len(USER_KINDS)),
+                total(slot_of(found.informed), ontology.informable_slots),
+                total(found.requested, ontology.slots),
+            )
+            informed = jnp.pad(found.informed, ((0, 0), (0, width - items)), constant_values=EMPTY)
+            return heard, total(found.method, len(Method)), informed
 
-        # PyDial lets the belief in `none` fade, rather than updating it.
-        methods = total(found.method, len(Method))
-        method = tracker.method * methods[Method.NONE] + methods
-        method = put(method, Method.NONE, tracker.method[Method.NONE])
+        is_short = (nbest.acts.items[:, _USUAL_ITEMS:] == EMPTY).all()
+        return lax.cond(is_short, partial(weigh_first, _USUAL_ITEMS), partial(weigh_first, width))
 
-        tracker = tracker._replace(
-            search=tracker.search.focus(0, items, weights, heard.informed[:search]),
-            others=tracker.others.focus(search, items, weights, heard.informed[search:]),
-            method=method / method.sum(),
-            requested=jnp.minimum(tracker.requested + heard.requested, 1),
-            heard=heard,
-        )
-        now = self._conclude(tracker)
-        asks_for_others = (now.mode == Method.BY_ALTERNATIVES) & ~tracker.is_polite
-        return tracker._replace(
-            now=now, wants_alternatives=tracker.wants_alternatives | asks_for_others
-        )
-
-    def _conclude(self, tracker: Tracker) -> Conclusions:
-        leaders = tracker.search.leaders(2, self.search_ties)
+    def _narrow(self, search: SlotBeliefs, now: Conclusions) -> tuple[SlotBeliefs, Conclusions]:
+        """Which values are accepted, and which rows they leave."""
+        leaders = search.leaders(2, self.search_ties)
         top = leaders.beliefs[0]
         threshold = 1 / (np.array(self.ontology.sizes[: len(top)]) - 0.1)
-        accepted = jnp.where(
-            (top > tracker.search.none) & (top > threshold), leaders.values[0], EMPTY
-        )
+        accepted = jnp.where((top > search.none) & (top > threshold), leaders.values[0], EMPTY)
         rows = self.database.matching(accepted)
-
-        names = tracker.others.leaders(1, self.other_ties)
-        name_belief = names.beliefs[0, 0]
-        name = jnp.where(name_belief > tracker.others.none[0], names.values[0, 0], EMPTY)
-
-        methods = tracker.method[_MODE_TIES]
-        mode = jnp.asarray(_MODE_TIES)[first_true(methods == methods.max())]
-        undecided = (methods.max() == 0) | ((mode == Method.FINISHED) & (methods.max() <= 0.5))
-        mode = jnp.where(undecided, Method.BY_CONSTRAINTS, mode)
         discriminable = self.database.discriminable(rows, accepted)
-        return Conclusions(leaders, name, name_belief, accepted, rows, discriminable, mode)
+        return search, now._replace(
+            leaders=leaders, accepted=accepted, rows=rows, discriminable=discriminable
+        )
+
+    def _name(self, others: SlotBeliefs, now: Conclusions) -> tuple[SlotBeliefs, Conclusions]:
+        """Whom the user has named, if anyone."""
+        names = others.leaders(1, self.other_ties)
+        belief = names.beliefs[0, 0]
+        name = jnp.where(belief > others.none[0], names.values[0, 0], EMPTY)
+        return others, now._replace(name=name, name_belief=belief)
 
     def say(self, tracker: Tracker, act: SystemAct) -> Tracker:
         """Take note of the system's own act."""
@@ -207,3 +236,10 @@ class Tracking(struct.PyTreeNode):
             & (act.action != self.actions.alternatives),
             history=history,
         )
+
+
+def _mode(method: Float[Array, "methods"]) -> Index:
+    methods = method[_MODE_TIES]
+    mode = jnp.asarray(_MODE_TIES)[first_true(methods == methods.max())]
+    undecided = (methods.max() == 0) | ((mode == Method.FINISHED) & (methods.max() <= 0.5))
+    return jnp.where(undecided, jnp.int32(Method.BY_CONSTRAINTS), mode)
