@@ -9,7 +9,7 @@ from dialrl.domains.tables.columns import Column
 from dialrl.domains.tables.text import fold, some, tidy, words
 from dialrl.errors import UserError
 
-MOST_SEARCHED = 12  # unless `search` says otherwise; each one more makes dialogues longer
+MOST_SEARCHED = 8  # unless `search` says otherwise; with more, more dialogues fail
 MOST_CATEGORIES = 200
 FEW = 12  # different numbers or codes, which are then searched by as they are
 LONGEST_VALUE = 40  # characters in a typical cell
