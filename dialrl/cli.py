@@ -8,6 +8,7 @@ import os
 import sys
 
 from dialrl import __version__
+from dialrl.caches import note_sources
 from dialrl.errors import UserError, explain
 from dialrl.runtime import configure_jax
 
@@ -44,6 +45,7 @@ def program() -> int:
     # Importing and tracing make a million objects and hardly any garbage. Searching them, on the
     # way and again at exit, would cost most of a second.
     gc.set_threshold(200_000)
+    note_sources()
     status = main()
     gc.freeze()
     return status

@@ -1,7 +1,9 @@
 import os
+import re
 import signal
 
 import pytest
+import submitit  # noqa: F401  (imported within a test, it would close pytest's stderr)
 import yaml
 
 from dialrl.commands import jobs
@@ -11,8 +13,6 @@ from tests.runs import small
 
 @pytest.mark.parametrize("launcher", ["basic", "joblib", "submitit_local"])
 def test_a_job_learns_exactly_what_it_would_alone(dialrl, small_run, tmp_path, launcher):
-    if launcher == "submitit_local":
-        pytest.importorskip("submitit")
     out = tmp_path / "a b,é=c"
     words = small.words({"seeds": 1, "seed": "0,1", "hydra/launcher": launcher, "out": out})
     assert dialrl("train", *words, "-m").status == 0
@@ -27,7 +27,7 @@ def test_failed_jobs_are_named_and_do_not_stop_the_rest(dialrl, tmp_path):
     assert status == 1
     assert "Failed: algo.learning_rate=-1: " in err
     assert "no longer finite" in err
-    assert out.count("failed") == 4  # as each ends, and in the table
+    assert len(re.findall(r"\bfailed\b", out)) == 4  # as each ends, and in the table
     assert [read_summary(run)["finished"] for run in find_runs(tmp_path)] == [False, True]
 
 
@@ -63,7 +63,6 @@ def test_eval_sweeps_over_checkpoints_and_error_rates(dialrl, small_run, tmp_pat
 
 
 def test_optuna_seeks_the_highest_reward(dialrl, tmp_path):
-    pytest.importorskip("optuna")
     search = {"hydra/sweeper": "optuna", "hydra.sweeper.n_trials": 3, "out": tmp_path}
     rates = {"algo.learning_rate": "tag(log,interval(0.0001,0.1))", "train.dialogues": 10}
     assert dialrl("train", "-m", *small.words(search | rates)).status == 0

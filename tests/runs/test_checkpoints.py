@@ -44,7 +44,7 @@ def test_weights_of_the_wrong_shape_are_refused(small_run, tmp_path):
     checkpoint = checkpoints.first(small_run)
     checkpoint.config["algo"]["hidden"] = [9]
     checkpoints.write(tmp_path / "file", checkpoint)
-    with pytest.raises(UserError, match=r"wrong shape.*8\].*9\]"):
+    with pytest.raises(UserError, match=r"wrong shape.*\b8\b.* there.*\b9\b"):
         open_checkpoint(tmp_path / "file")
 
 

@@ -163,7 +163,6 @@ def test_two_processes_cannot_write_one_run(copied_run):
 
 
 def test_tensorboard_gets_each_point_once_across_a_resume(tmp_path):
-    pytest.importorskip("tensorboardX")
     with pytest.raises(Stopped):
         train(small.config(tmp_path, {"tensorboard": True, "seeds": 1}), stop=after(3))
     resume(tmp_path)
