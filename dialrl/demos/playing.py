@@ -28,7 +28,7 @@ def demonstrate(simulator: Simulator, dialogues: int, seed: int = 0) -> Examples
     """Every turn, with the summary action nearest to the teacher's act, whether legal or not."""
     parts = []
     for first, keys in key_blocks(dialogues, seed):
-        block, _ = jax.device_get(play(simulator, Handcrafted(), keys, ("belief",)))
+        block, _ = jax.device_get(play(simulator, Handcrafted(), keys, views=("belief",)))
         turns = np.nonzero(block.played[: dialogues - first])
         belief = block.views["belief"][turns]
         parts.append(Examples(belief, block.legal[turns], block.action[turns], first + turns[0]))
@@ -38,7 +38,7 @@ def demonstrate(simulator: Simulator, dialogues: int, seed: int = 0) -> Examples
 def record(simulator: Simulator, policy: Policy, dialogues: int, seed: int) -> Iterator[Record]:
     for first, keys in key_blocks(dialogues, seed):
         block = as_records(
-            simulator, jax.device_get(transcribe(simulator, policy, keys, ("belief",)))
+            simulator, jax.device_get(transcribe(simulator, policy, keys, views=("belief",)))
         )
         for number, dialogue in zip(range(first, dialogues), block, strict=False):
             yield dialogue._replace(id=f"seed{seed}-{number}")

@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Int
 
 from dialrl.core import Outcome, Simulator
 from dialrl.draws import Key, seed_key
+from dialrl.programs import Program
 from dialrl.training.policies import Policy
 from dialrl.training.rollout import Lanes, Transcripts, blank_memories, take_turn, transcribe
 from dialrl.training.streams import Stream, dialogue_keys
@@ -34,10 +35,10 @@ def transcribe_tests(
     keys = jax.jit(dialogue_keys, static_argnums=1)(
         seed_key(seed), Stream.TESTS, np.arange(dialogues)
     )
-    return jax.device_get(transcribe(simulator, policy, keys, views))
+    return jax.device_get(transcribe(simulator, policy, keys, views=views))
 
 
-@jax.jit
+@Program
 def _play_block(
     simulator: Simulator, policy: Policy, root: Key, first: Int[Array, ""], count: Int[Array, ""]
 ) -> Outcome:

@@ -11,6 +11,7 @@ from jaxtyping import Array, Int, PyTree
 
 from dialrl.core import Agent, Simulator, Statistics
 from dialrl.draws import Key, fold, seed_key
+from dialrl.programs import Program
 from dialrl.training.policies import Exploring, Handcrafted
 from dialrl.training.rollout import play
 from dialrl.training.streams import Stream, dialogue_keys
@@ -43,7 +44,7 @@ def advance(
     return progress, {name: float(total) / rounds for name, total in totals.items()}
 
 
-@jax.jit
+@Program
 def _start(agent: Agent, simulator: Simulator, key: Key) -> Progress:
     learner = agent.init(fold(key, int(Stream.WEIGHTS)))
     if count := agent.warm_start_dialogues:
@@ -55,7 +56,7 @@ def _start(agent: Agent, simulator: Simulator, key: Key) -> Progress:
     return Progress(learner, jnp.int32(0), key)
 
 
-@partial(jax.jit, donate_argnames="progress")
+@partial(Program, donated=2)
 def _play_rounds(
     agent: Agent, simulator: Simulator, progress: Progress, rounds: Int[Array, ""]
 ) -> tuple[Progress, Statistics]:

@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Int, PyTree
 
 from dialrl.core import Dialogues, Observation, Outcome, Simulator, TimeStep
 from dialrl.draws import Draws, Key, fold
+from dialrl.programs import Program
 from dialrl.training.policies import Policy
 from dialrl.training.streams import Keys
 
@@ -107,9 +108,9 @@ def play(
     return dialogues, simulator.each(simulator.outcome)(lanes.states)
 
 
-@partial(jax.jit, static_argnames="views")
+@Program
 def transcribe(
-    simulator: Simulator, policy: Policy, keys: Keys, views: tuple[str, ...] = ()
+    simulator: Simulator, policy: Policy, keys: Keys, *, views: tuple[str, ...] = ()
 ) -> Transcripts:
     """The dialogues that `play` would give, with every state and act kept."""
 
