@@ -19,6 +19,7 @@ from dialrl.demos.records import Act, Heard, Item, Record, Turn
 from dialrl.domains.domain import DONTCARE, NAME
 from dialrl.draws import Key, seed_key
 from dialrl.errors import UserError
+from dialrl.programs import Program
 from dialrl.runs.subjects import Subject
 from dialrl.simulators.arrays import one_by_one
 from dialrl.simulators.pydial import database
@@ -169,12 +170,12 @@ class _SystemSide(Simulator):
         return self.system.say(state, act), TimeStep(jnp.float32(0), jnp.bool_(False))
 
 
-@jax.jit
+@Program
 def _open(side: _SystemSide, policy: Policy, root: Key, number: Int[Array, ""]) -> Lanes:
     return open_lanes(side, policy, dialogue_keys(root, Stream.TESTS, number[None]))
 
 
-@jax.jit
+@Program
 def _take_turn(
     side: _SystemSide, policy: Policy, lane: Lanes, heard: NBest
 ) -> tuple[Lanes, SystemAct]:

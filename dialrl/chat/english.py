@@ -28,7 +28,6 @@ CUES = {
         "else, anything else, anywhere else, another, another one, other, others, any other, "
         "any others, alternative, alternatives, different, next, next one, more options, any more"
     ),
-    "restart": _list("restart, start over, start again, new search"),
     "first": _list("first, former"),
     "second": _list("second, latter"),
     "repeat": _list("repeat, say that again, pardon, come again"),
@@ -63,6 +62,7 @@ PRICE_WORDS = (
     _list("expensive, luxury, pricey, upmarket, high end, premium, high"),
 )
 
+RESTARTS = _list("restart, start over, start again, new search")
 NUMBERS = _list("zero, one, two, three, four, five, six, seven, eight, nine, ten")
 ENDINGS = ("s", "es", "ly", "ern", "er", "est", "ed", "ing")
 YES, NO = ("yes", "true", "1"), ("no", "false", "0")

@@ -12,9 +12,6 @@ from dialrl.domains.domain import DONTCARE, NOT_AVAILABLE, Domain
 from dialrl.domains.tables.text import fold, some, tidy, words
 from dialrl.errors import UserError
 
-MOST_HYPOTHESES = 128
-MOST_ITEMS = 64  # in one act
-
 Hypothesis = str | Act | Mapping[str, Any] | tuple[str | Act, float]
 NBestList = Hypothesis | Iterable[Hypothesis]
 
@@ -33,10 +30,6 @@ class Hearing:
         with reading("The n-best list"):
             listed: Any = [given] if _is_one(given) else list(given)
             heard = n_best([_hypothesis(each) for each in listed] or [Heard(Act("null"))])
-        if len(heard) > MOST_HYPOTHESES or any(len(h.act.slots) > MOST_ITEMS for h in heard):
-            raise UserError(
-                f"An n-best list can hold {MOST_HYPOTHESES} acts, of {MOST_ITEMS} items each."
-            )
         return tuple(Heard(self._known(act, skip_unknown), p) for act, p in heard)
 
     def _known(self, act: Act, skip_unknown: bool) -> Act:
@@ -53,6 +46,8 @@ class Hearing:
     def _item(self, given_slot: str | None, given_value: object) -> Item:
         value = None if given_value is None else tidy(str(given_value))
         if given_slot is None:
+            if value == self.domain.entity:  # as simulated users say what they are looking for
+                return None, value
             if fold(value or "") != DONTCARE:
                 raise UserError(f"Only dontcare can go without a slot, and not {value!r}.")
             return None, DONTCARE

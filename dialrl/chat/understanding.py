@@ -113,7 +113,6 @@ class _Reading:
         only_a_name = all(slot == NAME for options in self.wanted for slot, _ in options)
         for applies, kind in (
             ("bye" in cues and not self.wanted and not self.requested, "bye"),
-            ("restart" in cues and not self.wanted, "restart"),
             ("reqalts" in cues, "reqalts"),
             (self.requested and (self.is_question or only_a_name), "request"),
             (self.wanted and "check" in cues and self.offered, "confirm"),

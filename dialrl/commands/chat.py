@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dialrl import api
+from dialrl.chat import english
 from dialrl.commands.arguments import parse
 from dialrl.commands.console import say
 from dialrl.demos import jsonl
@@ -81,6 +82,8 @@ class _Talk:
                 say(f"you> {line}")
             if line.startswith("/"):
                 self.obey(line)
+            elif line.lower().rstrip(".!") in english.RESTARTS:
+                self.begin()
             else:
                 self.answer(dialogue, line)
             if self.dialogue is None and sys.stdin.isatty():
@@ -110,15 +113,12 @@ class _Talk:
             say(_HELP, style="dim")
 
     def answer(self, dialogue: "Dialogue", line: str) -> None:
-        """What is not understood, and a plea to repeat or restart, never reach the policy."""
+        """What is not understood, and a plea to repeat, never reach the policy."""
         try:
             heard = dialogue.understand(line)
             if not heard:
                 topic = self.assistant.understanding.topic(line, dialogue.last_act)
                 say(f"system> {self.assistant.wording.not_understood(topic)}", style="cyan")
-                return
-            if heard[0].act.kind == "restart":
-                self.begin()
                 return
             if heard[0].act.kind == "repeat":
                 self.speak(self.last_sentence)

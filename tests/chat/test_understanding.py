@@ -4,11 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dialrl.chat.hearing import Hearing
 from dialrl.chat.notation import format_act, parse_act
 from dialrl.chat.understanding import Understanding
 from dialrl.chat.wording import Wording
 from dialrl.demos.records import Act
 from dialrl.domains.catalogue import load_domain
+from dialrl.simulators.pydial.acts import GIVEN, TYPE, item
+from dialrl.simulators.pydial.codec import Codec
 
 RESTAURANTS = Understanding(load_domain("restaurants"))
 HOTELS = Understanding(load_domain(Path(__file__).parents[2] / "examples" / "hotels.csv"))
@@ -36,7 +39,6 @@ def table(folder, text):
         ("confirm(area=north)", "no south", "negate(area=south)"),
         ("reqmore()", "no thanks", "bye()"),
         (OFFER, "I don't like it", "reqalts()"),
-        (OFFER, "start over", "restart()"),
         ("hello()", "not indian, thai", "inform(food=thai)"),
         ("request(area)", "I don't care", "inform(area=dontcare)"),
         ("request(area)", "is there anything with thai food", "inform(food=thai)"),
@@ -149,6 +151,15 @@ def test_other_scripts_are_matched_and_accents_are_optional(tmp_path):
     assert list(read(known, "我想去北区")) == ["inform(area=北区)"]
     assert list(read(known, "on the cote")) == ["inform(area=côte)"]
     assert list(read(known, "север")) == ["inform(area=север)"]
+
+
+def test_a_column_called_type_is_not_confused_with_the_naming_of_the_entity(tmp_path):
+    domain = table(tmp_path, "name,type\np,thing\nq,thing\nr,other\n").domain
+    codec, entity = Codec(domain), item(TYPE, GIVEN)
+
+    for said in (entity, item(0, 1)):
+        (heard,) = Hearing(domain).check(Act("inform", (codec.pair(said),)))
+        assert codec.item(*heard.act.slots[0]) == said
 
 
 PHRASE = "any not no 4 100 to under stars price parking north hotel what ? $"

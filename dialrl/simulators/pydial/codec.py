@@ -66,6 +66,8 @@ class Codec:
         return True
 
     def item(self, slot: str | None, value: str | None) -> int:
+        if (slot, value) == (None, self.domain.entity):
+            return (TYPE << VALUE_BITS) + GIVEN
         if slot not in self._slot_numbers:
             raise UnknownWord(f"{self.domain.name} has no slot {slot!r}.")
         listed = self._values.get(slot or "")
@@ -83,8 +85,8 @@ class Codec:
 
     def pair(self, item: int, row: int = EMPTY) -> Pair:
         number, code = int(slot_of(item)), int(value_of(item))  # type: ignore[arg-type]
-        if number == TYPE:
-            return "type", self.domain.entity
+        if number == TYPE:  # it goes without a slot where `type` is one of the domain's own
+            return None if "type" in self.slots else "type", self.domain.entity
         if number == NO_SLOT:
             return None, words.DONTCARE
         slot = self.slots[number]
