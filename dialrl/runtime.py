@@ -16,6 +16,7 @@ def configure_jax() -> None:
     # round the same way whatever the number of cores.
     os.environ.setdefault("PJRT_NPROC", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _default("jax_traceback_in_locations_limit", 0)  # programs compile and load sooner without
     _default("jax_persistent_cache_min_compile_time_secs", 0.0)
 
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")

@@ -31,6 +31,8 @@ MISTAKES = {
     "train hydra/launcher=joblib": "Add -m",
     "train domain=absent.csv": "absent.csv",
     "train resume=absent": "no such folder",
+    "train resume=absent --cfg job": "--cfg",
+    "report": "required: DIR",
     "train init=absent": "no run or checkpoint",
     "train -m noise=0,0.1 nois=1": "Did you mean noise",
     "train -m noise=0,0.1 domain=absent": "absent",

@@ -26,7 +26,7 @@ _SIDE_BY_SIDE = 78  # the narrowest terminal that has room for the scores beside
 def progress_bar() -> Progress:
     return Progress(
         TextColumn("{task.description}", markup=False),
-        BarColumn(),
+        BarColumn(bar_width=30),
         TextColumn("{task.percentage:3.0f}%"),
         TimeElapsedColumn(),
         TextColumn("spent"),

@@ -1,5 +1,6 @@
 """Handing jobs to Hydra's launchers and sweepers."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig, open_dict, read_write
 
 from dialrl.commands.jobs import run_job
+from dialrl.commands.stopping import exit_with
 from dialrl.config.library import library, plain_error
 from dialrl.config.overrides import Overrides, is_hydra_key, without_interpolation
 from dialrl.config.sweeps import Job, Sweep
@@ -28,6 +30,10 @@ class Launcher:
         self.context = HydraContext(files.hydra.config_loader, Callbacks(self.config))
 
     @property
+    def kind(self) -> str:
+        return self.config.hydra.launcher._target_.rpartition(".")[2]
+
+    @property
     def searches(self) -> bool:
         """Whether its sweeper chooses the jobs as it goes, as Optuna does."""
         return not self.config.hydra.sweeper._target_.endswith(".BasicSweeper")
@@ -41,11 +47,9 @@ class Launcher:
 
     def cores_each(self, jobs: int) -> int | None:
         """So that jobs which run side by side do not fight over cores. None means all."""
-        settings = self.config.hydra.launcher
-        kind = settings._target_.rpartition(".")[2]
-        if kind in ("BasicLauncher", "SlurmLauncher"):  # Slurm confines each job to its own
+        if self.kind in ("BasicLauncher", "SlurmLauncher"):  # Slurm confines each job to its own
             return None
-        workers = settings.n_jobs if kind == "JoblibLauncher" else jobs
+        workers = self.config.hydra.launcher.n_jobs if self.kind == "JoblibLauncher" else jobs
         return max(1, available_cores() // min(jobs, workers if workers > 0 else jobs))
 
     def launch(self, sweep: Sweep, folder: Path, jobs: list[Job]) -> None:
@@ -63,10 +67,18 @@ class Launcher:
             self.config.hydra.sweep.dir = without_interpolation(str(folder))
             # Each job makes its own folder, so Hydra is given one that it need not make.
             self.config.hydra.overrides.hydra.append("hydra.sweep.dir=.")
+        if self.kind == "JoblibLauncher":  # a cluster's jobs are meant to outlive their sender
+            task = partial(_as_child_of, os.getpid(), task)
         try:
             return instantiate(hydra_context=self.context, task_function=task, config=self.config)
         except HydraException as error:
             raise plain_error(error) from error
+
+
+def _as_child_of(parent: int, task: Callable[[DictConfig], Any], given: DictConfig) -> Any:
+    if os.getpid() != parent:
+        exit_with(parent)
+    return task(given)
 
 
 def _task(

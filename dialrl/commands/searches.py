@@ -30,6 +30,8 @@ _TRIAL = ".trial.json"
 
 def search(arguments: Arguments, launcher: Launcher, out: str | None) -> int:
     """Each trial's score is its mean test reward at the last test point."""
+    if arguments.only_print:
+        raise UserError("--cfg cannot list the jobs of a search, which chooses them as it goes.")
     own = {key: text for key, text in arguments.overrides.items() if not is_hydra_key(key)}
     searched = [key for key, text in (launcher.swept | own).items() if is_swept(key, text)]
     if not searched:

@@ -3,8 +3,10 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from types import FrameType
 
@@ -43,3 +45,15 @@ class Stop:
         """Returns the exit status."""
         say(f"Stopped and saved. Go on with:\n  {command_line('train', 'resume', folder)}")
         return 128 + (self.signal or signal.SIGINT)
+
+
+@cache
+def exit_with(parent: int) -> None:
+    """End this worker if its parent is killed, so that it lets go of its run for `resume=`."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

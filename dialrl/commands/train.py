@@ -16,6 +16,7 @@ from pathlib import Path
 from dialrl.commands.arguments import Arguments, parse
 from dialrl.config.overrides import value_of
 from dialrl.config.resuming import amended
+from dialrl.errors import UserError
 from dialrl.runs.folders import SWEEP, refuse_taken
 from dialrl.runs.records import Config
 from dialrl.runs.training import resume, stored_config, train
@@ -36,6 +37,8 @@ def main(argv: list[str]) -> int:
 
 
 def _resume(arguments: Arguments, folder: Path) -> int:
+    if arguments.only_print:
+        raise UserError(f"--cfg shows a new run's config. This one's is written in {folder}.")
     if (folder / SWEEP).exists():
         from dialrl.commands import sweeps
 

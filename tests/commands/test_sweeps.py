@@ -7,6 +7,7 @@ import submitit  # noqa: F401  (imported within a test, it would close pytest's 
 import yaml
 
 from dialrl.commands import jobs
+from dialrl.runs.folders import locked
 from dialrl.runs.records import find_runs, read_run, read_summary
 from tests.runs import small
 
@@ -53,6 +54,17 @@ def test_an_interrupted_sweep_goes_on_without_repeating_a_job(
     first, second, _ = find_runs(tmp_path)
     assert (started, read_summary(first)) == ([0, 1, 2], untouched)
     assert small.learned(second) == small.learned(small_run, seed=1)
+
+
+def test_the_workers_of_a_killed_sweep_let_go_of_their_runs(tmp_path):
+    endless = {"seeds": 1, "seed": "0,1", "train.dialogues": 10**8, "train.test_every": 10**8}
+    joblib = {"hydra/launcher": "joblib", "hydra.launcher.n_jobs": 2, "out": tmp_path}
+    process = small.spawn("train", "-m", *small.words(endless | joblib))
+    small.wait_for(process, tmp_path, "0_*/summary.json")
+    process.kill()
+    process.communicate(timeout=120)  # the workers share its output, which ends with the last
+    with locked(tmp_path / "0_seed-0"):
+        assert not read_summary(tmp_path / "0_seed-0")["finished"]
 
 
 def test_eval_sweeps_over_checkpoints_and_error_rates(dialrl, small_run, tmp_path):
