@@ -45,11 +45,13 @@ def main(argv: list[str]) -> None:
     add("--no-score", action="store_true", help="skip the handcrafted policy, which takes longest")
     given = parser.parse_intermixed_args(argv)
 
-    from dialrl.domains.catalogue import find_domain, is_rules, load_domain
+    from dialrl.domains.catalogue import MOVIE_DOMAINS, find_domain, is_rules, load_domain
     from dialrl.domains.tables.build import infer_domain
     from dialrl.domains.tables.choices import read_choices
 
     named = given.path if Path(given.path).exists() else given.path.removeprefix("domain=")
+    if named in MOVIE_DOMAINS and not given.settings and given.write is None:
+        return _describe_movies(named, score=not given.no_score)
     path, inference, written = find_domain(named), None, None
     if not is_rules(path):
         inference = infer_domain(read_choices(path, dict(map(_setting, given.settings))))
@@ -130,6 +132,16 @@ def _describe(domain: "Domain", inference: "Inference | None") -> None:
         say("  " + tidy(", ".join(f"{slot}={value}" for slot, value in goal.items())))
 
 
+def _describe_movies(name: str, score: bool) -> None:
+    from dialrl.domains.movies import load_movies
+
+    domain = load_movies(name)
+    say(f"{name}: {len(domain.rows):,} showings and {len(domain.goals):,} goals", style="bold")
+    if score:
+        _score(domain, sim="tcbot")
+    say(f"\nTrain with: dialrl train algo=dqn sim=tcbot domain={name}")
+
+
 def _values(domain: "Domain", slot: str) -> str:
     from dialrl.domains.domain import NOT_AVAILABLE
     from dialrl.domains.tables.text import some
@@ -143,13 +155,13 @@ def _values(domain: "Domain", slot: str) -> str:
     return listed + (f" ({missing:,} missing)" if missing else "")
 
 
-def _score(domain: "Domain") -> None:
+def _score(domain: Any, sim: str = "pydial") -> None:
     from dialrl.config.compose import compose
     from dialrl.runs.subjects import Subject
     from dialrl.simulators.registry import build_simulator
 
     say(f"\nThe handcrafted policy, over {DIALOGUES} dialogues", style="bold")
-    config = compose("eval", {"algo": "handcrafted"})
+    config = compose("eval", {"algo": "handcrafted", "sim": sim})
     for noise in NOISES:
         subject = Subject(config, build_simulator(config["sim"], domain, noise), None, None)
         say(f"  noise={noise:<6g}{scores_text(subject.test(DIALOGUES, config['seed'])[0])}")

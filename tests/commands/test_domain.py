@@ -48,6 +48,10 @@ def test_it_describes_a_domain_with_rules(dialrl):
     assert "No row has these values of food" in shown
 
 
+def test_it_describes_the_movie_domain(dialrl):
+    assert "sim=tcbot domain=movies" in dialrl("domain", "movies", "--no-score").out
+
+
 @pytest.mark.parametrize(
     "words", [(), ("nowhere.csv",), ("restaurants", "--write"), ("restaurants", "search=food")]
 )

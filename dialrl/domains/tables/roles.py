@@ -176,6 +176,8 @@ def _is_contact(column: Column) -> bool:
     """Its title alone is not enough: a phone brand and a headphone socket are categories."""
     if re.match(r"https?://|www\.|\S+@\S+\.\w+$", next(iter(column.counts), ""), re.IGNORECASE):
         return True
+    if column.distinct > FEW and any(re.fullmatch(r"0\d{3,}", cell) for cell in column.counts):
+        return True
     return bool(_CONTACT.search(column.plain_title)) and (
         2 * column.distinct > column.filled
         or all(any(map(str.isdigit, cell)) and len(cell) > 3 for cell in column.counts)

@@ -54,6 +54,13 @@ def test_each_column_gets_the_use_that_a_person_would_give_it(tmp_path):
     assert inference.problems == ["Empty columns are left out: Notes."]
 
 
+def test_codes_with_a_leading_zero_are_only_asked_about_whatever_their_title(tmp_path):
+    domain = infer(tmp_path, LAPTOPS | {"Código": [f"0{1000 + n // 2}" for n in COUNT]}).domain
+
+    assert "código" not in domain.search_slots
+    assert domain.cells["código"][0] == "01000"
+
+
 def test_a_model_that_is_listed_several_times_still_names_its_rows(tmp_path):
     table = {"ID": range(60), "Model": [f"Book {n % 20}x" for n in range(60)], "Kind": "ab" * 30}
 
