@@ -2,35 +2,41 @@
 name: drqn
 tracker: lstm # or gru; current_slots has no memory, and reads the simulator's filled slots instead
 units: 64 # of the hidden state
+count_scale: 0.1 # multiplies TC-Bot's knowledge-base counts in the input
 double: true # the online network picks the next action and the target network values it
 duelling: true # Q is a value plus centred advantages
 loss: squared
-learning_rate: 0.0005 # Adam's, for Q-learning
+learning_rate: 0.002 # Adam's, for Q-learning
+rate_end: 0.1 # learning rates fall in a straight line to this share of themselves
+rate_dialogues: 10000 # over so many dialogues
 gradient_clip: 10.0 # on each entry of a gradient
-discount: 0.9
+discount: 0.8
 normalise_rewards: true # divide rewards by that of a success
 hidden_l1: 0.0 # the weight of an L1 penalty on the hidden state
-target_rate: 0.01 # tau: the target network's step towards the online one; 1 copies
+target_rate: 0.05 # tau: the target network's step towards the online one; 1 copies
 target_every: 0 # dialogues between those steps; 0 takes one after every update
 replay: 40000 # turns kept, as whole dialogues
-minibatch: 8 # windows in each update
-window: 3 # consecutive turns that a loss covers
+minibatch: 16 # windows in each update
+window: 4 # consecutive turns that a loss covers
 burn_in: null # earlier turns read without gradient before a window; null reads them all
 stored_states: false # start from the hidden state as it was in play, instead of from zero
 update_every: 10 # dialogues in a round
-updates: 30 # after each round
+updates: 60 # after each round
 rule_dialogues: 300 # of the handcrafted policy, put in the replay first
-epsilon_start: 0.9
-epsilon_end: 0.01
-epsilon_dialogues: 890 # over which epsilon falls in a straight line
+epsilon_start: 0.3
+epsilon_end: 0.03
+epsilon_dialogues: 4000 # over which epsilon falls in a straight line
 
 limits:
   tracker: one of lstm, gru, current_slots
   units: int [1, 2048]
+  count_scale: float [0, inf)
   double: bool
   duelling: bool
   loss: one of huber, squared
   learning_rate: float (0, inf)
+  rate_end: float [0, 1]
+  rate_dialogues: int [1, 1000000000]
   gradient_clip: float (0, inf)
   discount: float (0, 1]
   normalise_rewards: bool

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, Float, Int
 
 from dialrl.agents import losses, windows
 from dialrl.agents.exploration import annealed, epsilon_greedy, greedy
 from dialrl.agents.networks import Network, dense, duelling, new_layer
-from dialrl.agents.recurrent import Memory, Tracker
+from dialrl.agents.recurrent import VIEWS, Memory, Tracker
 from dialrl.agents.replay import TurnReplay
 from dialrl.agents.windows import Span, Windows, mean_where
 from dialrl.core import Agent, Dialogues, Observation, Statistics, static
@@ -22,16 +23,24 @@ Hidden = Float[Array, "steps batch units"]
 TRACKER_LAYERS = ("input", "recurrent")
 Q_LAYERS = (*TRACKER_LAYERS, "q", "value")
 
+# TC-Bot repeats one count in nearly every entry of these. Unscaled, it drowns the rest of a turn.
+_COUNT_BLOCKS = ("rows_exist", "row_counts")
+
 
 class Objective(NamedTuple):
-    """A loss, the layers that it trains, and the rate of its own optimiser."""
+    """A loss, and the rate at which its own optimiser trains each of some layers."""
 
     loss: Callable[[Network, Memory, Windows, Array], Float[Array, ""]]
-    layers: tuple[str, ...]
-    learning_rate: float
+    rates: dict[str, float]
 
     def share(self, weights: Network) -> Network:
-        return {name: layer for name, layer in weights.items() if name in self.layers}
+        return {name: layer for name, layer in weights.items() if name in self.rates}
+
+    def descend(self, weights: Network, direction: Network, slowing: Float[Array, ""]) -> Network:
+        return weights | {
+            name: optax.tree.add_scale(weights[name], -slowing * self.rates[name], layer)
+            for name, layer in direction.items()
+        }
 
 
 class Learner(NamedTuple):
@@ -47,10 +56,13 @@ class DRQN(Agent, kw_only=True):
 
     tracker: str = static()
     units: int = static()
+    count_scale: float
     double: bool = static()
     duelling: bool = static()
     loss: str = static()
     learning_rate: float
+    rate_end: float
+    rate_dialogues: int
     gradient_clip: float
     discount: float
     normalise_rewards: bool = static()
@@ -70,11 +82,15 @@ class DRQN(Agent, kw_only=True):
 
     @property
     def layer(self) -> Tracker:
-        return Tracker(self.tracker, self.units)
+        turn = self.spec.view("turn")
+        is_count = np.zeros(turn.shape, bool)
+        for name, start, stop in turn.blocks:
+            is_count[start:stop] = name in _COUNT_BLOCKS
+        return Tracker(self.tracker, self.units, jnp.where(is_count, self.count_scale, 1.0))
 
     @property
     def views(self) -> tuple[str, ...]:
-        return self.layer.views
+        return VIEWS[self.tracker]
 
     @property
     def warm_start_dialogues(self) -> int:
@@ -83,7 +99,7 @@ class DRQN(Agent, kw_only=True):
     @property
     def objectives(self) -> dict[str, Objective]:
         """Each update takes one step on each, in this order, on the same windows."""
-        return {"td_loss": Objective(self.td_loss, Q_LAYERS, self.learning_rate)}
+        return {"td_loss": Objective(self.td_loss, dict.fromkeys(Q_LAYERS, self.learning_rate))}
 
     def new_weights(self, draws: Draws) -> Network:
         inputs = sum(self.spec.view(name).shape[0] for name in self.layer.views)
@@ -113,7 +129,7 @@ class DRQN(Agent, kw_only=True):
 
     def with_weights(self, learner: Learner, weights: Network) -> Learner:
         optimisers = {
-            name: self._descent(objective).init(objective.share(weights))
+            name: self._adam.init(objective.share(weights))
             for name, objective in self.objectives.items()
         }
         target = jax.tree.map(jnp.copy, _q_network(weights))
@@ -145,21 +161,20 @@ class DRQN(Agent, kw_only=True):
             )
         )(jnp.arange(self.updates))
         rate_each_update = jnp.where(self.target_every == 0, self.target_rate, 0)
+        slowing = annealed(1.0, self.rate_end, self.rate_dialogues, played)
 
         def update(carry: tuple, span: Span) -> tuple[tuple, Statistics]:
             weights, optimisers, target = carry
             batch = windows.read(learner.replay, span, self._steps)
-            hidden = self.hidden_states(target, self.memory_at(target, learner, span), batch)
-            next_q_target = self.q_values(target, hidden[1:])
+            next_q_target = self.next_q_target(target, learner, span, batch)
             memory = self.memory_at(weights, learner, span)
             statistics, optimisers = {}, dict(optimisers)
             for name, objective in self.objectives.items():
-                trained = objective.share(weights)
                 statistics[name], gradient = jax.value_and_grad(objective.loss)(
-                    trained, memory, batch, next_q_target
+                    objective.share(weights), memory, batch, next_q_target
                 )
-                step, optimisers[name] = self._descent(objective).update(gradient, optimisers[name])
-                weights = weights | optax.apply_updates(trained, step)
+                direction, optimisers[name] = self._adam.update(gradient, optimisers[name])
+                weights = objective.descend(weights, direction, slowing)
             target = optax.incremental_update(_q_network(weights), target, rate_each_update)
             return (weights, optimisers, target), statistics
 
@@ -190,6 +205,13 @@ class DRQN(Agent, kw_only=True):
         """After each of the batch's views."""
         return self.layer.unroll(weights, memory, batch.views)["hidden"]
 
+    def next_q_target(
+        self, target: Network, learner: Learner, span: Span, batch: Windows
+    ) -> Float[Array, "steps batch actions"]:
+        """The target network follows each dialogue with its own tracker."""
+        hidden = self.hidden_states(target, self.memory_at(target, learner, span), batch)
+        return self.q_values(target, hidden[1:])
+
     def td_loss(
         self, weights: Network, memory: Memory, batch: Windows, next_q_target: Array
     ) -> Float[Array, ""]:
@@ -210,8 +232,9 @@ class DRQN(Agent, kw_only=True):
     def _steps(self) -> int:
         return min(self.window, self.spec.max_steps)
 
-    def _descent(self, objective: Objective) -> optax.GradientTransformation:
-        return optax.chain(optax.clip(self.gradient_clip), optax.adam(objective.learning_rate))
+    @property
+    def _adam(self) -> optax.GradientTransformation:
+        return optax.chain(optax.clip(self.gradient_clip), optax.scale_by_adam())
 
     def _consider(
         self, weights: Network, memory: Memory, seen: Observation

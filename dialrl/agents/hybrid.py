@@ -27,6 +27,7 @@ class Hybrid(DRQN, kw_only=True):
     """The fields are explained in conf/algo/hybrid.yaml."""
 
     supervised_rate: float
+    head_rate: float
     predict: str = static()
     predict_from_action: bool = static()
 
@@ -44,9 +45,9 @@ class Hybrid(DRQN, kw_only=True):
 
     @property
     def objectives(self) -> dict[str, Objective]:
-        layers = (*TRACKER_LAYERS, *self.heads)
-        supervised = Objective(self.supervised_loss, layers, self.supervised_rate)
-        return {"supervised_loss": supervised, **super().objectives}
+        rates = dict.fromkeys(TRACKER_LAYERS, self.supervised_rate)
+        rates |= dict.fromkeys(self.heads, self.head_rate)
+        return {"supervised_loss": Objective(self.supervised_loss, rates), **super().objectives}
 
     def new_weights(self, draws: Draws) -> Network:
         inputs = self.units + self.spec.actions * self.predict_from_action

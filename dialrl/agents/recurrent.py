@@ -18,11 +18,14 @@ from dialrl.draws import Draws
 Memory = dict[str, Float[Array, "*batch units"]]  # `hidden`, and an LSTM's `cell`
 
 _GATES = {"lstm": 4, "gru": 3, "current_slots": 1}
+# Without a hidden state, the simulator's current slots carry the history.
+VIEWS = {"lstm": ("turn",), "gru": ("turn",), "current_slots": ("turn", "current_slots")}
 
 
 class Tracker(NamedTuple):
     kind: str
     units: int
+    turn_scale: Float[Array, "features"]  # multiplies the view `turn`
 
     @property
     def remembers(self) -> bool:
@@ -30,8 +33,7 @@ class Tracker(NamedTuple):
 
     @property
     def views(self) -> tuple[str, ...]:
-        """Without a hidden state, the simulator's current slots carry the history."""
-        return ("turn",) if self.remembers else ("turn", "current_slots")
+        return VIEWS[self.kind]
 
     @property
     def width(self) -> int:
@@ -48,7 +50,8 @@ class Tracker(NamedTuple):
         return {part: jnp.zeros((*batch, self.units)) for part in parts}
 
     def drive(self, weights: Network, views: Views) -> Float[Array, "*batch width"]:
-        return dense(weights["input"], jnp.concatenate([views[name] for name in self.views], -1))
+        scaled = views | {"turn": views["turn"] * self.turn_scale}
+        return dense(weights["input"], jnp.concatenate([scaled[name] for name in self.views], -1))
 
     def advance(
         self, weights: Network, memory: Memory, drive: Float[Array, "*batch width"]
