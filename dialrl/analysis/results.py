@@ -1,5 +1,6 @@
 """Runs, grouped into results: one for each setting, over all of its seeds."""
 
+import os
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -101,6 +102,7 @@ def group(runs: list[RunRecord]) -> list[Result]:
         settings = _settings(run)
         pooled.setdefault(frozenset(settings.items()), Result(settings, [])).runs.append(run)
     results = list(pooled.values())
+    _shorten_paths(results)
     _name(results)
     order = {name: at for at, name in enumerate(dict.fromkeys(each.method for each in results))}
     return sorted(results, key=lambda each: (each.task, each.noise, order[each.method]))
@@ -129,7 +131,9 @@ def _settings(run: RunRecord) -> Settings:
         "noise": summary["test_noise"],
         "command": summary["kind"],
     }
-    if summary.get("train_noise") not in (None, summary["test_noise"]):
+    # A checkpoint is one method at every error rate, also at the one that it was trained at.
+    implied = summary["test_noise"] if summary["kind"] == "train" else None
+    if summary.get("train_noise") not in (None, implied):
         found["train_noise"] = summary["train_noise"]
     if corpus := (summary.get("demos") or {}).get("digest"):
         found["demos.hash"] = corpus
@@ -142,6 +146,16 @@ def _settings(run: RunRecord) -> Settings:
 
 def _text(value: Any) -> str:
     return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def _shorten_paths(results: list[Result]) -> None:
+    """Leave out the folders that all the paths of a key have in common."""
+    for key in _differing(results):
+        having = [r.settings for r in results if os.path.isabs(r.settings.get(key, ""))]
+        if having:
+            common = os.path.commonpath([os.path.dirname(settings[key]) for settings in having])
+            for settings in having:
+                settings[key] = os.path.relpath(settings[key], common)
 
 
 def _differing(results: list[Result]) -> set[str]:

@@ -1,4 +1,4 @@
-"""Score a checkpoint, or the handcrafted or random policy, and say why dialogues failed.
+"""Score a checkpoint, or the handcrafted or random policy, and explain failures.
 
 Examples:
   dialrl eval checkpoint=outputs/first
@@ -10,8 +10,12 @@ A run of several seeds gives the mean of their scores. Whatever is not named
 here, such as sim.masks or noise, is as it was in training.
 """
 
+from contextlib import suppress
+from pathlib import Path
+
 from dialrl.commands.arguments import parse
-from dialrl.runs.records import Summary
+from dialrl.errors import UserError
+from dialrl.runs.records import Summary, read_summary
 from dialrl.runs.scoring import score
 
 
@@ -40,6 +44,9 @@ def _say(summary: Summary) -> None:
         f"(sim={summary['sim']}, noise={summary['test_noise']:g}){trained}:"
     )
     say_result(summary)
+    with suppress(UserError, OSError):  # the checkpoint may be a file, or have no run around it
+        if summary["checkpoint"] and not read_summary(Path(summary["checkpoint"]))["finished"]:
+            say("  The run has not finished: these are the latest weights of the seeds that began.")
     if len(summary["per_seed"]) > 1:
         for scores in summary["per_seed"]:
             say(f"  seed {scores['seed']}: {scores_text(scores)}")

@@ -67,6 +67,7 @@ class Launcher:
             self.config.hydra.sweep.dir = without_interpolation(str(folder))
             # Each job makes its own folder, so Hydra is given one that it need not make.
             self.config.hydra.overrides.hydra.append("hydra.sweep.dir=.")
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         if self.kind == "JoblibLauncher":  # a cluster's jobs are meant to outlive their sender
             task = partial(_as_child_of, os.getpid(), task)
         try:

@@ -97,6 +97,35 @@ def test_unfinished_and_damaged_runs_are_marked_and_the_rest_reported(tmp_path, 
     assert str(tmp_path / "damaged") in printed
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new", "cause"),
+    [
+        ("summary.json", '"format": 1', '"format": 99', "later release"),
+        ("summary.json", '"format"', '"loss"', "not a summary that dialrl wrote"),
+        ("summary.json", '"versions"', '"v"', "has no versions"),
+        ("metrics.csv", "0,200,0.5,2.0,8.0\n", "0,200,0.5", "lacks the run's last test"),
+        ("metrics.csv", "0.5", "nan", "no number for success"),
+    ],
+)
+def test_a_spoilt_result_is_refused_with_the_cause(tmp_path, dialrl, name, old, new, cause):
+    write_run(tmp_path / "a", {0: [0.1, 0.5]})
+    path = tmp_path / "a" / name
+    path.write_text(path.read_text().replace(old, new))
+
+    status, _, err = dialrl("report", tmp_path)
+
+    assert (status, cause in err) == (1, True), err
+
+
+def test_a_name_cannot_steer_the_terminal_or_quietly_lose_letters(tmp_path, dialrl):
+    write_run(tmp_path / "a", {0: [0.1, 0.5]}, algo="\x1b[2Jx\U00013000")
+
+    _, out, err = dialrl("report", tmp_path)
+
+    assert ("?[2Jx" in out, "in no font" in out, err) == (True, True, "")
+    assert str(tmp_path) not in (tmp_path / "report" / "report.html").read_text(encoding="utf-8")
+
+
 def test_success_is_drawn_against_the_error_rate_for_each_method(tmp_path):
     for algo, noise, success in [("tracer", 0.3, 0.7), ("tracer", 0.0, 0.9), ("random", 0.0, 0.4)]:
         write_run(tmp_path / f"{algo}{noise}", {0: [success]}, algo=algo, noise=noise)

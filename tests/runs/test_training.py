@@ -87,6 +87,13 @@ def test_a_run_that_is_stopped_at_every_chance_ends_as_an_unbroken_one(small_run
     assert small.learned(tmp_path) == small.learned(small_run)
 
 
+def test_scoring_an_unfinished_run_says_so(dialrl, small_run, tmp_path):
+    with pytest.raises(Stopped):
+        train(small.config(tmp_path, {"cores": 1}), stop=after(2))
+    said = [dialrl("eval", f"checkpoint={run}", "dialogues=4").out for run in (tmp_path, small_run)]
+    assert ["has not finished" in out for out in said] == [True, False]
+
+
 def test_a_run_with_demonstrations_resumes_exactly(tmp_path):
     demos = {"demos": "simulated", "demos.dialogues": 12, "demos.pretrain_epochs": 2, "seeds": 1}
     whole = train(small.config(tmp_path / "whole", demos))
