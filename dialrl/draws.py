@@ -71,6 +71,6 @@ class Draws:
         return (self.uniform(jnp.shape(count)) * count).astype(jnp.int32)
 
     def weighted(self, weights: Float[ArrayLike, "options"]) -> Int[Array, ""]:
-        """An index drawn in proportion to its weight; a mask gives a uniform draw among its members."""
+        """An index drawn in proportion to its weight: of a mask, a uniform member."""
         reached = jnp.cumsum(jnp.asarray(weights, jnp.float32))
         return jnp.sum(reached < self.uniform() * reached[-1], dtype=jnp.int32)

@@ -32,13 +32,21 @@ class _Loaded(NamedTuple):
     structure: Any  # of the result
 
 
+_loaded: dict[tuple, _Loaded] = {}
+
+
+def unload_programs() -> None:
+    """Free their memory, about 100 MB each. Those that are called again are read from disk."""
+    _loaded.clear()
+    jax.clear_caches()
+
+
 class Program(Generic[P, T]):
     """`jax.jit` for what the host calls. Positional arguments are traced, and keywords static."""
 
     def __init__(self, function: Callable[P, T], donated: int | None = None) -> None:
         update_wrapper(self, function)
         self._function, self._donated = function, donated
-        self._loaded: dict[tuple, _Loaded] = {}
         self._loading = threading.Lock()
 
     def __call__(self, *arguments: P.args, **static: P.kwargs) -> T:
@@ -46,8 +54,8 @@ class Program(Generic[P, T]):
         types = tuple(tuple(map(jax.typeof, group)) for group in leaves)
         key = structures, types, tuple(static.items())
         with self._loading:
-            if (loaded := self._loaded.get(key)) is None:
-                loaded = self._loaded[key] = self._load(*key)
+            if (loaded := _loaded.get((self, key))) is None:
+                loaded = _loaded[self, key] = self._load(*key)
         return jax.tree.unflatten(loaded.structure, loaded.call(*leaves))
 
     def _load(self, structures: tuple, types: tuple, static: tuple) -> _Loaded:

@@ -1,6 +1,6 @@
 """Replay dialogues recorded from PyDial through dialrl's simulator, and list what differs.
 
-    python scripts/replay_pydial.py TRACES.jsonl.gz [FOLDER_OF_RULES_FILES]
+    python -m scripts.replay_pydial TRACES.jsonl.gz [FOLDER_OF_RULES_FILES]
 
 What follows from the n-best lists must be equal. What PyDial drew at random must be among the
 outcomes that our rules can draw, which is shown by drawing until it comes up.
@@ -18,17 +18,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from dialrl.domains.catalogue import load_domain
 from dialrl.draws import fold, seed_key
+from dialrl.runtime import configure_jax
 from dialrl.simulators.pydial.acts import EMPTY, Kind, SystemAct, slot_of, value_of
 from dialrl.simulators.pydial.agenda import Agenda
 from dialrl.simulators.pydial.goal import goal_of
 from dialrl.simulators.pydial.master_acts import MOST_SLOTS
 from dialrl.simulators.pydial.simulator import PyDial, State
 from dialrl.simulators.pydial.user import User
+from scripts.agreement import recorded_domain
 
-ABBREVIATIONS = {"CR": "CamRestaurants", "SFR": "SFRestaurants", "LAP": "Laptops11"}
-BATCH, MOST_BATCHES = 128, 2000
+BATCH, MOST_BATCHES = 128, 20_000
 EVEN_HABITS = 0.4  # the same things can happen as with any habits, and rare ones sooner
 HANDCRAFTED = -1
 
@@ -52,12 +52,19 @@ def _visible(state: State) -> tuple:
     """What a recording shows of a user, with the agenda's holes closed."""
     goal, entries = state.user.goal, state.user.agenda.entries
     agenda = Agenda.blank(len(entries)).push_each(0, entries, entries != 0)
-    return state.said.fingerprint(), goal.values, goal.rejected, goal.requests, state.user.patience, agenda
+    return (
+        state.said.fingerprint(),
+        goal.values,
+        goal.rejected,
+        goal.requests,
+        state.user.patience,
+        agenda,
+    )
 
 
 @jax.jit
 def _play_until(simulator: PyDial, states: State, act: SystemAct, wanted: State) -> tuple:
-    """Play `act` until the user does as in `wanted`. The batch keeps what a recording leaves open."""
+    """Play `act` until the user does as in `wanted`. The batch keeps what is not recorded."""
 
     def attempt(carry: tuple) -> tuple:
         number = carry[0] + 1
@@ -167,7 +174,9 @@ class Replay:
 
     def user_turn(self, states: State, act: SystemAct, turn: Record) -> State:
         self.force("request_order", [slot for slot, _ in turn["goal"]["requests"]])
-        found, states = _play_until(self.simulator, states, act, self.recorded_user(_one(states), turn))
+        found, states = _play_until(
+            self.simulator, states, act, self.recorded_user(_one(states), turn)
+        )
         if not found:
             raise Differs(f"our user never says {turn['user_act']} and is left with {turn['goal']}")
         return jax.device_get(states)
@@ -184,7 +193,9 @@ class Replay:
         requests = goal.requests._replace(
             wanted=np.isin(codec.slots, list(table)),
             filled=np.isin(codec.slots, [slot for slot in table if table[slot] is not None]),
-            name=np.int32(EMPTY if table["name"] is None else value_of(codec.item("name", table["name"]))),
+            name=np.int32(
+                EMPTY if table["name"] is None else value_of(codec.item("name", table["name"]))
+            ),
         )
         pending = [codec.user_act(act["act"], _pairs(act)) for act in turn["agenda"][1:]]
         entries = np.zeros_like(state.user.agenda.entries)
@@ -194,7 +205,9 @@ class Replay:
             agenda=Agenda(entries),
             patience=np.int32(turn["goal"]["patience"]),
         )
-        return state._replace(user=user, said=codec.user_act(turn["user_act"]["act"], _pairs(turn["user_act"])))
+        return state._replace(
+            user=user, said=codec.user_act(turn["user_act"]["act"], _pairs(turn["user_act"]))
+        )
 
     def check_tracker(self, state: State, turn: Record) -> None:
         seen = jax.device_get(self.simulator.observe(state, ("belief",)))
@@ -209,7 +222,10 @@ class Replay:
         expect(
             "accepted",
             {slot: value for slot, value in enumerate(accepted) if value != EMPTY},
-            {slot_of(i): value_of(i) for i in (self.codec.item(*pair) for pair in turn["accepted"])},
+            {
+                slot_of(i): value_of(i)
+                for i in (self.codec.item(*pair) for pair in turn["accepted"])
+            },
         )
         names = self.simulator.domain.informable["name"]
         last = names[history.last_offered - 1] if history.last_offered != EMPTY else None
@@ -235,14 +251,20 @@ class Replay:
         for place, (action, theirs) in enumerate(recorded):
             ours = _one(acts, place)
             if not self.can_say(state, action, ours, theirs):
-                raise Differs(f"action {action}: ours {self.simulator.describe_act(ours)}, recorded {theirs}")
+                raise Differs(
+                    f"action {action}: ours {self.simulator.describe_act(ours)}, recorded {theirs}"
+                )
         if is_handcrafted:
             expect("summary action", names[ours.action], turn["summary_action"])
 
     def can_say(self, state: State, action: int, ours: SystemAct, theirs: Record) -> bool:
         def as_set(act: SystemAct) -> tuple:
             kind, pairs, excluded = self.codec.read_system(act)
-            return kind, {(slot, value and value.lower().strip()) for slot, value in pairs}, set(excluded)
+            return (
+                kind,
+                {(slot, value and value.lower().strip()) for slot, value in pairs},
+                set(excluded),
+            )
 
         pairs = {(slot, value and value.strip()) for slot, value in _pairs(theirs)}
         wanted = theirs["act"], pairs, {name for _, name in _pairs(theirs, "!=")}
@@ -251,13 +273,21 @@ class Replay:
         encoded = self.encode(theirs, "bye")
         if ours.kind in (Kind.CONFIRM, Kind.SELECT):  # a tie
             mass = state.tracker.search.mass
-            beliefs = [[mass[slot_of(i), value_of(i)] for i in act.items if i != EMPTY] for act in (ours, encoded)]
-            same_question = (ours.kind, slot_of(ours.items[0])) == (encoded.kind, slot_of(encoded.items[0]))
+            beliefs = [
+                [mass[slot_of(i), value_of(i)] for i in act.items if i != EMPTY]
+                for act in (ours, encoded)
+            ]
+            same_question = (ours.kind, slot_of(ours.items[0])) == (
+                encoded.kind,
+                slot_of(encoded.items[0]),
+            )
             return same_question and np.allclose(*beliefs, atol=1e-6)
         if not self.is_drawn(state, ours):
             return False
         for number in range(1, 400):
-            acts = jax.device_get(_master_acts(self.simulator, state, np.full(BATCH, action, np.int32), number))
+            acts = jax.device_get(
+                _master_acts(self.simulator, state, np.full(BATCH, action, np.int32), number)
+            )
             alike = np.flatnonzero((np.sort(acts.items) == np.sort(encoded.items)).all(axis=1))
             if any(as_set(_one(acts, place)) == wanted for place in alike):
                 return True
@@ -272,29 +302,32 @@ class Replay:
         return not (now.accepted > 0).any() or (now.accepted != EMPTY).sum() > MOST_SLOTS
 
 
-def replay(path: Path, folder: Path | None = None) -> Iterator[tuple[str, str | None]]:
-    """Each dialogue's id, and its first difference or None."""
-
-    @cache
-    def simulator_for(name: str) -> PyDial:
-        domain = load_domain(str(folder / f"{name}-rules.json") if folder else name)
-        return PyDial.build(domain, noise=0, max_turns=25)
-
+def read_traces(path: Path) -> list[Record]:
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
-        for dialogue in map(json.loads, lines):
-            name = ABBREVIATIONS.get(dialogue["domain"], dialogue["domain"])
-            try:
-                Replay(simulator_for(name), dialogue).run()
-                yield dialogue["id"], None
-            except Differs as difference:
-                yield dialogue["id"], str(difference)
+        return [json.loads(line) for line in lines if line.strip()]
+
+
+def replay(dialogues: list[Record], folder: str | None = None) -> Iterator[str | None]:
+    """Each dialogue's first difference, or None."""
+    for dialogue in dialogues:
+        try:
+            Replay(_simulator_for(dialogue["domain"], folder), dialogue).run()
+            yield None
+        except Differs as difference:
+            yield f"{dialogue['id']}: {difference}"
+
+
+@cache
+def _simulator_for(name: str, folder: str | None) -> PyDial:
+    return PyDial.build(recorded_domain(name, folder), noise=0, max_turns=25)
 
 
 def main(path: str, folder: str | None = None) -> int:
-    results = list(replay(Path(path), Path(folder) if folder else None))
-    differing = [f"{name}: {difference}" for name, difference in results if difference]
-    print(*differing, f"{len(results) - len(differing)} of {len(results)} dialogues replay", sep="\n")
-    return 1 if differing or not results else 0
+    configure_jax()
+    dialogues = read_traces(Path(path))
+    differences = [difference for difference in replay(dialogues, folder) if difference]
+    print(*differences, f"{len(dialogues) - len(differences)} of {len(dialogues)} replay", sep="\n")
+    return 1 if differences or not dialogues else 0
 
 
 if __name__ == "__main__":
