@@ -1,6 +1,9 @@
 """How JAX runs in this process: on which threads, and with which compilation cache."""
 
+import ctypes
+import gc
 import os
+import platform
 import sys
 import warnings
 from contextlib import suppress
@@ -33,6 +36,12 @@ def _default(option: str, value: object) -> None:
         os.environ[option.upper()] = str(value)
         if "jax" in sys.modules:
             sys.modules["jax"].config.update(option, value)
+
+
+def release_memory() -> None:
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":  # which otherwise keeps all that each thread has freed
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def available_cores() -> int:

@@ -11,11 +11,15 @@ from dialrl.errors import UserError, explain
 from dialrl.files import write_atomically
 from dialrl.runs.folders import SETUP
 from dialrl.runs.listener import Stopped
-from dialrl.runs.records import Summary, read_summary
+from dialrl.runs.records import Config, Summary, read_summary
 from dialrl.runs.scoring import score
+from dialrl.runs.setups import flattened
 from dialrl.runs.training import resume, train
+from dialrl.runtime import release_memory
 
 STOP_FLAG = ".stop"
+
+_shapes: dict[Path, Config] = {}  # of the last job of each sweep that this process ran
 
 
 class Status(NamedTuple):
@@ -54,6 +58,7 @@ def run_job(command: str, typed: str, sweep_folder: Path, job: Job, cores: int |
         with stop.on_signals():
             if stop():
                 return
+            _free_memory(sweep_folder, config)
             if command == "eval":
                 score(config, command=typed)
             elif (folder / SETUP).exists():
@@ -66,3 +71,19 @@ def run_job(command: str, typed: str, sweep_folder: Path, job: Job, cores: int |
         details = "" if isinstance(error, UserError | OSError) else traceback.format_exc()
         report = f"{explain(error)}\n\n{details}"
         write_atomically(failure_file(sweep_folder, job), report.encode())
+
+
+def _free_memory(sweep_folder: Path, config: Config) -> None:
+    """Drop what the job before left, and its programs too unless only rates and seeds differ."""
+    shape = {
+        key: value
+        for key, value in flattened(config).items()
+        if not isinstance(value, float) and key not in ("seed", "out", "checkpoint")
+    }
+    if sweep_folder in _shapes:
+        if _shapes[sweep_folder] != shape:
+            from dialrl.programs import unload_programs
+
+            unload_programs()
+        release_memory()
+    _shapes[sweep_folder] = shape

@@ -6,6 +6,7 @@ import pytest
 import submitit  # noqa: F401  (imported within a test, it would close pytest's stderr)
 import yaml
 
+from dialrl import programs
 from dialrl.analysis.results import group
 from dialrl.commands import jobs
 from dialrl.runs.folders import locked
@@ -55,6 +56,16 @@ def test_an_interrupted_sweep_goes_on_without_repeating_a_job(
     first, second, _ = find_runs(tmp_path)
     assert (started, read_summary(first)) == ([0, 1, 2], untouched)
     assert small.learned(second) == small.learned(small_run, seed=1)
+
+
+def test_programs_are_unloaded_only_before_a_job_that_cannot_use_them(
+    dialrl, tmp_path, monkeypatch
+):
+    events = []
+    monkeypatch.setattr(jobs, "train", lambda config, **_: events.append(config["noise"]))
+    monkeypatch.setattr(programs, "unload_programs", lambda: events.append("unload"))
+    dialrl("train", "-m", "algo=dqn,tracer", "noise=0,0.5", f"out={tmp_path}")
+    assert events == [0, 0.5, "unload", 0, 0.5]
 
 
 def test_the_workers_of_a_killed_sweep_let_go_of_their_runs(tmp_path):
