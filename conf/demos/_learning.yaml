@@ -6,15 +6,18 @@ algo:
 demos:
   use: null # pretrain, replay or both; by default both, or pretrain for enacer
   pretrain_epochs: 40 # passes over the training part; the best on the validation part is kept
+  pretrain_steps: 50 # the fewest steps in a pass, so that a small corpus is learned too
   pretrain_minibatch: 16 # dialogues in each step of pre-training
   pretrain_learning_rate: 0.001 # Adam's
-  pretrain_l2_weight: 0.001 # on the policy's weights, beside a cross-entropy of weight 1
+  pretrain_l2_weight: 0.0005 # on the policy's weights, beside a cross-entropy of weight 1
   minibatch: 64 # demonstration dialogues in each RL update
-  weight: 10.0 # lambda_1 of Su et al.'s equation 8, on the cross-entropy
-  l2_weight: 0.01 # lambda_2, on the policy's weights
+  # A fiftieth of the paper's 10 and 0.01, with which RL barely improves on the teacher.
+  weight: 0.2 # lambda_1 of Su et al.'s equation 8, on the mean cross-entropy
+  l2_weight: 0.0002 # lambda_2, on the policy's weights
   limits:
     use: one of pretrain, replay, both or null
     pretrain_epochs: int [1, 100000]
+    pretrain_steps: int [1, 10000]
     pretrain_minibatch: int [1, 4096]
     pretrain_learning_rate: float (0, inf)
     pretrain_l2_weight: float [0, inf)

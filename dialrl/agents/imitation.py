@@ -15,6 +15,7 @@ from dialrl.agents.networks import Network
 from dialrl.agents.softmax_agent import SoftmaxAgent
 from dialrl.core import Statistics, static
 from dialrl.draws import Draws, Key, fold
+from dialrl.programs import Program
 
 _CHUNK = 128  # turns in one matrix product
 
@@ -70,7 +71,6 @@ def fit(
     return {"loss": (shares * surprise).sum(), "accuracy": (shares * right).sum()}
 
 
-@jax.jit
 def score(agent: SoftmaxAgent, weights: Network, pool: Pool) -> Statistics:
     """The mean cross-entropy and the accuracy, over every turn of the pool."""
     return pool.mean(lambda *chunk: fit(agent, weights, *chunk))
@@ -96,6 +96,14 @@ class SupervisedLoss(struct.PyTreeNode):
         return gradient, {"demonstration_loss": loss}
 
 
+class Schedule(NamedTuple):
+    """An epoch draws as many dialogues as the pool holds, or more to reach `fewest_steps`."""
+
+    learning_rate: float
+    epochs: int
+    fewest_steps: int
+
+
 class Choice(NamedTuple):
     """The best weights so far, by their loss on the validation part."""
 
@@ -104,20 +112,17 @@ class Choice(NamedTuple):
     epoch: Int[Array, ""]
 
 
-@jax.jit
+@Program
 def pretrain(
     agent: SoftmaxAgent,
     weights: Network,
     loss: SupervisedLoss,
     validation: Pool,
-    *,
-    learning_rate: float,
-    epochs: int,
+    schedule: Schedule,
     key: Key,
 ) -> Choice:
-    """An epoch draws as many dialogues as the pool holds."""
-    adam = optax.adam(learning_rate)
-    steps = -(-loss.pool.size // loss.minibatch)
+    adam = optax.adam(schedule.learning_rate)
+    steps = jnp.maximum(-(-loss.pool.size // loss.minibatch), schedule.fewest_steps)
     Fitting = tuple[Network, optax.OptState]
 
     def step(number: Array, fitting: Fitting) -> Fitting:
@@ -131,4 +136,4 @@ def pretrain(
         return fitting, optax.tree.where(latest.loss < carry[1].loss, latest, carry[1])
 
     untried = Choice(weights, jnp.float32(jnp.inf), jnp.int32(0))
-    return jax.lax.fori_loop(0, epochs, epoch, ((weights, adam.init(weights)), untried))[1]
+    return jax.lax.fori_loop(0, schedule.epochs, epoch, ((weights, adam.init(weights)), untried))[1]

@@ -27,7 +27,7 @@ from dialrl.errors import UserError
 from dialrl.files import write_atomically
 from dialrl.simulators.pydial.simulator import PyDial
 
-_IMPORTER = 2  # changes whenever the same files would give other examples
+_IMPORTER = 3  # changes whenever the same files would give other examples
 _LINES = (".jsonl", ".ndjson", ".jsonl.gz")
 _READ_IN_A_FOLDER = {"dstc2": ("log.json", "label.json"), "file": ("dialogues.json", *_LINES)}
 
@@ -116,7 +116,9 @@ def _usable(
     kept = known & examples.legal[np.arange(len(action)), action]
     forbidden = np.where(ambiguous, "every inform action", names[action])[known & ~kept]
     tally[DROPPED].update(f"the mask forbids {name}" for name in forbidden)
-    tally[RULES].update(f"an offer is taken as {name}" for name in names[action[ambiguous & kept]])
+    for name in names[action[ambiguous & kept]]:
+        offer = "an offer" if name.startswith("inform") else "an offer too early for the mask"
+        tally[RULES][f"{offer} is taken as {name}"] += 1
     usable = examples.where(kept)
     if len(usable.dialogues) < FEWEST_DIALOGUES:
         raise UserError(

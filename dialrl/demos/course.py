@@ -13,7 +13,10 @@ from dialrl.demos.examples import split
 from dialrl.demos.settings import Settings
 from dialrl.demos.tally import table
 from dialrl.draws import fold, seed_key
+from dialrl.programs import Program
 from dialrl.training.streams import Stream
+
+_score = Program(imitation.score)
 
 
 @dataclass(frozen=True)
@@ -78,14 +81,13 @@ class Course:
                 training, 1.0, settings.pretrain_l2_weight, settings.pretrain_minibatch
             ),
             validation,
-            learning_rate=settings.pretrain_learning_rate,
-            epochs=settings.pretrain_epochs,
-            key=fold(fold(seed_key(seed), int(Stream.DEMONSTRATIONS)), -1),  # no dialogue's key
+            imitation.Schedule(
+                settings.pretrain_learning_rate, settings.pretrain_epochs, settings.pretrain_steps
+            ),
+            fold(fold(seed_key(seed), int(Stream.DEMONSTRATIONS)), -1),  # no dialogue has this key
         )
         accuracies = {
-            f"{name}_accuracy": float(
-                imitation.score(self.student, chosen.weights, pool)["accuracy"]
-            )
+            f"{name}_accuracy": float(_score(self.student, chosen.weights, pool)["accuracy"])
             for name, pool in (("validation", validation), ("test", test))
         }
         return chosen.weights, accuracies | {"epoch": int(chosen.epoch)}

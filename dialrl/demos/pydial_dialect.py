@@ -15,13 +15,14 @@ from dialrl.demos.tally import DROPPED, RULES, UNKNOWN_ACTS, Tally
 from dialrl.domains.domain import DONTCARE, NAME, NOT_AVAILABLE
 from dialrl.simulators.pydial import acts
 from dialrl.simulators.pydial.errors import HYPOTHESES
+from dialrl.simulators.pydial.evidence import Method
 from dialrl.simulators.pydial.master_acts import allowed
 from dialrl.simulators.pydial.simulator import PyDial, State
+from dialrl.simulators.pydial.summary_actions import REQUEST
 from dialrl.simulators.pydial.tracker import Tracker
 
 _USER_KINDS = {kind.name.lower(): kind for kind in acts.USER_KINDS}
 _NO_NAME = (NAME, "none")
-_ENTITY = int(acts.item(acts.TYPE, acts.GIVEN))  # the item of inform(type=restaurant)
 _CHOICES = 4
 
 # A log does not say which inform action an offer was. The first that the mask allows is taken,
@@ -37,19 +38,11 @@ class Exchange(NamedTuple):
 
 
 def log_turn(simulator: PyDial, state: State, act: acts.SystemAct) -> Turn:
-    codec, domain = simulator.codec, simulator.domain
-    # A domain's own slot `type` must not be taken for the naming of its entity.
-    entity = ("type" if "type" not in domain.requestable else None), domain.entity
-
-    def said(kind: int, items: list[int]) -> Act:
-        pairs = (entity if at == _ENTITY else codec.pair(at) for at in items if at != acts.EMPTY)
-        return Act(acts.Kind(kind).name.lower(), tuple(pairs))
-
+    codec = simulator.codec
     heard = (
         # The shortest decimal that gives the same float32 again.
-        Heard(said(kind, items.tolist()), float(str(p)))
-        for kind, items, p in zip(*state.heard.acts, state.heard.confidence, strict=True)
-        if p > 0
+        Heard(Act(kind, tuple(pairs)), float(str(np.float32(p))))
+        for kind, pairs, p in codec.read_nbest(state.heard)
     )
     kind, pairs, excluded = codec.read_system(act)
     action = simulator.spec.action_names[int(act.action)]
@@ -63,8 +56,7 @@ def _plain(item: Item) -> Item:
 
 class PyDialDialect:
     def __init__(self, simulator: PyDial, records: list[Record], tally: Tally) -> None:
-        self._simulator, self._domain, self._tally = simulator, simulator.domain, tally
-        self._codec = simulator.codec
+        self._codec, self._domain, self._tally = simulator.codec, simulator.domain, tally
         self._actions = {name: at for at, name in enumerate(simulator.spec.action_names)}
         lists = [turn.user for record in records for turn in record.turns]
         widths = (len(heard.act.slots) for user in lists for heard in user)
@@ -73,8 +65,9 @@ class PyDialDialect:
         values = {slot: (*values, DONTCARE, NOT_AVAILABLE) for slot, values in listed}
         self.spelling = Spelling(self._domain.requestable, values, tally)
 
-    def blank(self) -> Tracker:
-        return self._simulator.system.blank()
+    @staticmethod
+    def blank(simulator: PyDial) -> Tracker:
+        return simulator.system.blank()
 
     @staticmethod
     def replay(
@@ -84,7 +77,13 @@ class PyDialDialect:
         tracker = system.hear(tracker, turn.heard)
         action = choices[allowed(tracker, jnp.bool_(True))[choices].at[-1].set(True).argmax()]
         seen = system.observe(tracker, ("belief",))
-        return system.say(tracker, turn.reply._replace(action=action)), (seen, action)
+        # Live systems offer sooner than the mask allows. Were those turns dropped, a policy would
+        # have no example of the very states in which it must ask on, and would repeat itself.
+        unsaid = tracker.now.accepted == acts.EMPTY
+        is_early = (choices[0] != choices[1]) & ~seen.legal[action] & unsaid.any()
+        is_early &= tracker.now.mode == Method.BY_CONSTRAINTS
+        label = jnp.where(is_early, system.actions.about(unsaid.argmax(), REQUEST), action)
+        return system.say(tracker, turn.reply._replace(action=action)), (seen, label)
 
     def encode(self, record: Record) -> Iterator[Coded]:
         offered = None
@@ -148,7 +147,7 @@ class PyDialDialect:
         slot, value = _plain(item)
         names_entity = not slot or (slot == "type" and slot not in self._domain.requestable)
         if names_entity and value == self._domain.entity:
-            return _ENTITY
+            return self._codec.item(None, value)
         if not slot and value in INDIFFERENT:
             return self._codec.item(None, DONTCARE)
         if not (slot := self.spelling.slot(slot or "")):

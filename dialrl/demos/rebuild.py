@@ -1,7 +1,6 @@
 """Logged acts through a simulator's own tracker, to the beliefs and masks that they lead to."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
@@ -14,12 +13,10 @@ from dialrl.core import Observation, Simulator
 from dialrl.demos.examples import Examples, joined
 from dialrl.demos.records import Record
 from dialrl.demos.spelling import Spelling
+from dialrl.programs import Program
 
 BLOCK = 512  # turns in one call, so that one program serves a corpus of any size
 NO_ACTION = -1
-
-# From the tracker before a turn: the tracker after it, what the system saw, and its action.
-Replay = Callable[[Any, PyTree, PyTree], tuple[PyTree, tuple[Observation, Int[Array, ""]]]]
 
 
 class Coded(NamedTuple):
@@ -32,11 +29,17 @@ class Coded(NamedTuple):
 class Dialect(Protocol):
     """How one simulator's acts are written in logs."""
 
-    replay: Replay
     spelling: Spelling
 
-    def blank(self) -> PyTree:
+    @staticmethod
+    def blank(simulator: Any) -> PyTree:
         """The tracker before a dialogue."""
+
+    @staticmethod
+    def replay(
+        simulator: Any, tracker: PyTree, turn: PyTree
+    ) -> tuple[PyTree, tuple[Observation, Int[Array, ""]]]:
+        """The tracker after a turn, what the system saw in it, and the action to learn."""
 
     def encode(self, record: Record) -> Iterator[Coded]:
         """Counts what it cannot place, and gives such a turn NO_ACTION."""
@@ -50,13 +53,13 @@ def rebuild(
     Turns pass through as one stream, so the cost follows their number and not the longest dialogue.
     """
     stream = _encoded(dialect, records)
-    tracker = blank = dialect.blank()
+    tracker = _blank(simulator, dialect=type(dialect))
     parts, ambiguous = [], []
     while block := list(islice(stream, BLOCK)):
         size = len(block)
         numbers, opens, coded = zip(*block, *block[-1:] * (BLOCK - size), strict=True)
         turns = jax.tree.map(lambda *leaves: np.stack(leaves), *(each.turn for each in coded))
-        tracker, found = _follow(dialect.replay, simulator, blank, tracker, np.array(opens), turns)
+        tracker, found = _follow(simulator, tracker, np.array(opens), turns, dialect=type(dialect))
         seen, action = jax.device_get(found)
         whole = Examples(seen.views["belief"], seen.legal, action, np.array(numbers))
         parts.append(Examples(*(field[:size] for field in whole)))
@@ -72,16 +75,18 @@ def _encoded(dialect: Dialect, records: list[Record]) -> Iterator[tuple[int, boo
             yield number, at == 0, coded
 
 
-@partial(jax.jit, static_argnums=0)
+@Program
+def _blank(simulator: Simulator, *, dialect: type[Dialect]) -> PyTree:
+    return dialect.blank(simulator)
+
+
+@Program
 def _follow(
-    replay: Replay,
-    simulator: Simulator,
-    blank: PyTree,
-    tracker: PyTree,
-    opens: Array,
-    turns: PyTree,
+    simulator: Simulator, tracker: PyTree, opens: Array, turns: PyTree, *, dialect: type[Dialect]
 ) -> tuple[PyTree, tuple[Observation, Int[Array, "turns"]]]:
     def step(tracker: PyTree, given: tuple[Array, PyTree]) -> tuple[PyTree, Any]:
-        return replay(simulator, optax.tree.where(given[0], blank, tracker), given[1])
+        is_first, turn = given
+        tracker = optax.tree.where(is_first, dialect.blank(simulator), tracker)
+        return dialect.replay(simulator, tracker, turn)
 
     return jax.lax.scan(step, tracker, (opens, turns))

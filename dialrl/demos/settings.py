@@ -17,6 +17,7 @@ class Settings:
     name: str
     use: str
     pretrain_epochs: int
+    pretrain_steps: int
     pretrain_minibatch: int
     pretrain_learning_rate: float
     pretrain_l2_weight: float

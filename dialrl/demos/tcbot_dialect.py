@@ -60,7 +60,8 @@ class TCBotDialect:
                 values[slot].append(text)
         self.spelling = Spelling(SLOTS, values, tally)
 
-    def blank(self) -> Tracker:
+    @staticmethod
+    def blank(simulator: TCBot) -> Tracker:
         return Tracker.blank()
 
     @staticmethod
