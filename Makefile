@@ -41,10 +41,11 @@ check-install:
 
 # The simulators' scores beside the originals'. Needs $DIALRL_REFERENCE and the real data.
 agreement: $(INSTALLED)
-	$(BIN)/python scripts/agreement.py $(ARGS)
+	$(BIN)/python -m scripts.agreement
+	$(BIN)/python -m scripts.agreement_tcbot
 
 bench: $(INSTALLED)
-	$(BIN)/python scripts/bench.py $(ARGS)
+	$(BIN)/python -m scripts.bench $(ARGS)
 
 # Every figure of both papers, and the benchmark. Run again, it goes on where it stopped.
 reproduce: $(EXPERIMENTS)

@@ -1,0 +1,107 @@
+"""What is timed. The cases of a group share one folder and one cache, which starts empty."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+HOTELS = Path(__file__).parents[2] / "examples" / "hotels.csv"
+BOTH, COLD, WARM = ("cold", "warm"), ("cold",), ("warm",)
+
+
+class Case(NamedTuple):
+    command: str  # OUT stands for a new folder
+    caches: tuple[str, ...] = BOTH  # one run for each; `cold` has its programs yet to compile
+    original: str = ""  # a key of originals.json
+    note: str = ""
+    out: str = ""  # the name under which later cases find OUT
+    needs: str = ""  # a key of inputs.INPUTS
+    module: str = "dialrl"
+    status: int = 0
+
+    @property
+    def shown(self) -> str:
+        command = self.command.replace(" out=OUT", "").replace(" --out OUT", "")
+        prefix = "" if self.module == "dialrl" else "(API) "
+        return prefix + command.replace(str(HOTELS), HOTELS.name)
+
+
+def decisions(sim: str, turns: float) -> float:
+    """TC-Bot counts both sides' utterances as turns."""
+    return turns / 2 if sim == "tcbot" else turns
+
+
+def _train(algo: str, more: str = "", **options) -> Case:
+    return Case(f"train algo={algo} {more or 'domain=CamRestaurants'} out=OUT", **options)
+
+
+def _eval(task: str, dialogues: int, original: str) -> list[Case]:
+    return [
+        Case(f"eval {task} dialogues=1000 out=OUT"),
+        Case(f"eval {task} dialogues={dialogues} out=OUT", WARM, original),
+    ]
+
+
+def _use(run: str) -> list[Case]:
+    return [Case(f"chat checkpoint={run}"), Case(run, WARM, module="scripts.bench.api_turns")]
+
+
+_CAMBRIDGE, _MOVIES = "domain=CamRestaurants", "sim=tcbot domain=TCBotMovies"
+_FIFTY_RATES = "noise=range(0,0.5,0.01)"
+
+GROUPS = {
+    "first": [
+        Case("--help", COLD),
+        Case("train --help", COLD),
+        Case("train algo=tracr", COLD, status=1, note="a mistake"),
+        _train("tracer", "noise=0.15", note="the README's first run"),
+    ],
+    "tracer": [
+        _train("tracer", original="tracer", out="tracer"),
+        _train("tracer", f"{_CAMBRIDGE} noise=0.37 seed=9", caches=WARM),
+        _train("tracer", f"{_CAMBRIDGE} train.dialogues=400", caches=WARM),
+        _train("tracer", f"{_CAMBRIDGE} train.dialogues=40000", caches=WARM),
+        _train("tracer", f"{_CAMBRIDGE} seeds=10", caches=WARM),
+        Case("eval checkpoint=tracer out=OUT", WARM),
+        Case("eval checkpoint=tracer dialogues=100000 out=OUT", WARM),
+    ],
+    **{algo: [_train(algo, original=algo)] for algo in ("enacer", "a2c_er", "dqn", "gpsarsa")},
+    **{algo: [_train(algo)] for algo in ("a2c", "ddqn", "acer")},
+    "larger_domains": [
+        _train("tracer", "sim=env6 domain=SFRestaurants"),
+        _train("dqn", "sim=env4 domain=Laptops11"),
+    ],
+    "slotq": [
+        _train("slotq", f"sim=env3 {_CAMBRIDGE}"),
+        _train("slotq", "sim=env3 domain=Laptops11"),
+    ],
+    **{
+        f"eval_{domain}": _eval(f"algo=handcrafted sim=env3 domain={domain}", 400_000, domain)
+        for domain in ("CamRestaurants", "SFRestaurants", "Laptops11")
+    },
+    "eval_tcbot": [
+        *_eval(f"algo=handcrafted {_MOVIES}", 1_000_000, "tcbot_rule"),
+        *_eval(f"algo=random {_MOVIES}", 400_000, "tcbot_random"),
+    ],
+    "tcbot_recipe": [_train("dqn", _MOVIES, original="tcbot_dqn")],
+    "drqn": [_train("drqn", _MOVIES)],
+    "hybrid": [_train("hybrid", _MOVIES, out="hybrid"), Case("inspect checkpoint=hybrid out=OUT")],
+    "demonstrations": [
+        Case(f"collect algo=handcrafted {_CAMBRIDGE} out=OUT.jsonl"),
+        _train("tracer", "demos=dstc2"),
+    ],
+    "small_table": [
+        Case(f"domain '{HOTELS}'"),
+        _train("slotq", f"noise=0.15 'domain={HOTELS}'", out="hotels"),
+        *_use("hotels"),
+    ],
+    "large_table": [
+        Case("domain products.csv", COLD, needs="products.csv", note="20,000 rows, 30 columns"),
+        _train("slotq", "noise=0.15 domain=products.csv", caches=COLD, out="products"),
+        *_use("products"),
+    ],
+    "report": [Case("report runs200 --out OUT", needs="runs200", note="200 runs of 5 seeds")],
+    "sweep": [
+        Case("train -m algo=a2c noise=range(0,0.5,0.1) train.dialogues=200 out=OUT", note="5 jobs"),
+        Case(f"train -m algo=a2c {_FIFTY_RATES} train.dialogues=200 out=OUT", WARM, note="50 jobs"),
+    ],
+    "figure": [Case("train +experiment=su_fig2 out=OUT", COLD, note="six agents, 5 seeds")],
+}
