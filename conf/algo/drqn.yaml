@@ -7,25 +7,26 @@ double: true # the online network picks the next action and the target network v
 duelling: true # Q is a value plus centred advantages
 loss: squared
 learning_rate: 0.002 # Adam's, for Q-learning
-rate_end: 0.1 # learning rates fall in a straight line to this share of themselves
-rate_dialogues: 10000 # over so many dialogues
+rate_end: 0.03 # learning rates fall in a straight line to this share of themselves
+rate_dialogues: 15000 # over so many dialogues
 gradient_clip: 10.0 # on each entry of a gradient
-discount: 0.8
+discount: 0.9
 normalise_rewards: true # divide rewards by that of a success
 hidden_l1: 0.0 # the weight of an L1 penalty on the hidden state
-target_rate: 0.05 # tau: the target network's step towards the online one; 1 copies
+target_rate: 0.03 # tau: the target network's step towards the online one; 1 copies
 target_every: 0 # dialogues between those steps; 0 takes one after every update
 replay: 40000 # turns kept, as whole dialogues
+recency: 2.5 # 1 replays all turns alike; more favours the newest
 minibatch: 16 # windows in each update
 window: 4 # consecutive turns that a loss covers
 burn_in: null # earlier turns read without gradient before a window; null reads them all
 stored_states: false # start from the hidden state as it was in play, instead of from zero
 update_every: 10 # dialogues in a round
-updates: 60 # after each round
+updates: 40 # after each round
 rule_dialogues: 300 # of the handcrafted policy, put in the replay first
 epsilon_start: 0.3
 epsilon_end: 0.03
-epsilon_dialogues: 4000 # over which epsilon falls in a straight line
+epsilon_dialogues: 1000 # over which epsilon falls in a straight line
 
 limits:
   tracker: one of lstm, gru, current_slots
@@ -44,6 +45,7 @@ limits:
   target_rate: float (0, 1]
   target_every: int [0, 1000000000]
   replay: int [2, 2000000]
+  recency: float [1, 10]
   minibatch: int [1, 1024]
   window: int [1, 200]
   burn_in: int [0, 200] or null

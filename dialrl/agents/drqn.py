@@ -1,5 +1,6 @@
 """DRQN (Hausknecht and Stone, 2015): Q-learning on the hidden state of a recurrent tracker."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from dialrl.agents.recurrent import VIEWS, Memory, Tracker
 from dialrl.agents.replay import TurnReplay
 from dialrl.agents.windows import Span, Windows, mean_where
 from dialrl.core import Agent, Dialogues, Observation, Statistics, static
-from dialrl.draws import Draws, Key, fold
+from dialrl.draws import Draws, Key
 
 Hidden = Float[Array, "steps batch units"]
 
@@ -70,6 +71,7 @@ class DRQN(Agent, kw_only=True):
     target_rate: float
     target_every: int
     replay: int = static()
+    recency: float
     minibatch: int = static()
     window: int = static()
     burn_in: int | None = static()
@@ -155,11 +157,11 @@ class DRQN(Agent, kw_only=True):
         self, learner: Learner, fresh: Dialogues, played: Int[Array, ""], key: Key
     ) -> tuple[Learner, Statistics]:
         learner = self._store(learner, fresh)
-        spans = jax.vmap(
-            lambda index: windows.draw_spans(
-                learner.replay, fold(key, index), self.minibatch, self._steps, self.spec.max_steps
-            )
-        )(jnp.arange(self.updates))
+        shape = (self.updates, self.minibatch)
+        spans = windows.draw_spans(
+            learner.replay, key, math.prod(shape), self._steps, self.spec.max_steps, self.recency
+        )
+        spans = jax.tree.map(lambda field: field.reshape(shape), spans)
         rate_each_update = jnp.where(self.target_every == 0, self.target_rate, 0)
         slowing = annealed(1.0, self.rate_end, self.rate_dialogues, played)
 

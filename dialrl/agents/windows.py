@@ -35,9 +35,12 @@ class Windows(NamedTuple):
         return self.played & ~self.last
 
 
-def draw_spans(replay: TurnReplay, key: Key, count: int, steps: int, horizon: int) -> Span:
-    """Windows of `steps` turns, or of a whole dialogue that is shorter, around uniform turns.
+def draw_spans(
+    replay: TurnReplay, key: Key, count: int, steps: int, horizon: int, recency: float
+) -> Span:
+    """Windows of `steps` turns, or of a whole dialogue that is shorter, around drawn turns.
 
+    A turn's age, as a share of the oldest's, is a uniform draw to the power of `recency`.
     A dialogue whose opening has been overwritten is never drawn. None is longer than `horizon`.
     """
     draws, reach = Draws(key), jnp.arange(horizon)
@@ -47,7 +50,8 @@ def draw_spans(replay: TurnReplay, key: Key, count: int, steps: int, horizon: in
 
     oldest = replay.added - replay.size
     oldest += jnp.where(oldest > 0, jnp.argmax(ends_dialogue(oldest + reach)) + 1, 0)
-    turn = oldest + draws.below(jnp.full(count, replay.added - oldest))
+    age = draws.uniform((count,)) ** recency * (replay.added - oldest)
+    turn = jnp.maximum(replay.added - 1 - age.astype(jnp.int32), oldest)
     before = turn[:, None] - 1 - reach
     opening = turn - jnp.argmax(ends_dialogue(before) | (before < oldest), 1)
     stop = turn + jnp.argmax(ends_dialogue(turn[:, None] + reach), 1) + 1
