@@ -178,7 +178,10 @@ class _Reading:
             searched = {m.slot: p for m, p in match.of("slot").items() if self._is_searched(m.slot)}
             cues = self._near("cue", match.start, match.stop, gap=NEAR)
             before = self._near("cue", match.start, match.start, gap=1, only_before=True)
-            if searched and "dontcare" in cues and "check" not in self.cues:
+            # In "with parking, any price", the word belongs to the column that follows it.
+            later_slots = {m.start for m in self._free("slot") if m.start > match.start}
+            relaxes = "dontcare" in cues and cues["dontcare"].stop not in later_slots
+            if searched and relaxes and "check" not in self.cues:
                 options: Options = {(slot, DONTCARE): p for slot, p in searched.items()}
             elif "check" in self.cues or "question" in before:
                 continue

@@ -70,7 +70,9 @@ class Wording:
             return f"Sorry, I know of no {self.domain.entity} called {name}."
         wanted = [self._phrase(slot, value) for slot, value in items if value != DONTCARE]
         kind = f" with {_listed(wanted, 'and')}" if wanted else ""
-        return f"Sorry, there is no {'other ' * offered_all}{self.domain.entity}{kind}."
+        firm = [slot for slot, value in items if value != DONTCARE]
+        hint = f' Change something, or say "any {self._label(firm[-1])}".' if firm else ""
+        return f"Sorry, there is no {'other ' * offered_all}{self.domain.entity}{kind}.{hint}"
 
     def _about(self, items: dict[str, str], is_answer: bool) -> str:
         name = self._spelt(NAME, items.pop(NAME))

@@ -69,6 +69,7 @@ def test_phrases_about_restaurants(after, text, act):
         ("hello()", "60-100", "inform(price_range=60 to 100)"),
         ("hello()", "a hostel for 2 people", "inform(kind=hostel)"),
         ("hello()", "I don't need parking", "inform(parking=dontcare)"),
+        ("hello()", "with parking, any price", "inform(parking=yes, price_range=dontcare)"),
         ("hello()", "parking: no", "inform(parking=no)"),
         ("confirm(parking=yes)", "no", "negate(parking=no)"),
         ("request(stars)", "3", "inform(stars=3)"),
@@ -204,7 +205,11 @@ def test_an_act_reads_back_as_it_was_written(value):
             "The postcode of Gullwood Lodge is 01041. I do not know the phone number of Gullwood "
             "Lodge.",
         ),
-        ("inform(name=none, stars=5)", "inform", "Sorry, there is no hotel with stars 5."),
+        (
+            "inform(name=none, stars=5)",
+            "inform",
+            'Sorry, there is no hotel with stars 5. Change something, or say "any stars".',
+        ),
     ],
 )
 def test_system_acts_become_sentences(act, action, sentence):
