@@ -87,6 +87,17 @@ def test_the_sweep_flag_works_anywhere(dialrl, place):
     assert re.findall(r"(?m)^noise: (.*)", dialrl(*words, "--cfg", "job").out) == ["0.0", "0.25"]
 
 
+@pytest.mark.parametrize("naming", ["--config-dir mine", "hydra.searchpath=[file://mine]"])
+def test_the_presets_in_the_docs_work_from_a_users_folder(dialrl, tmp_path, monkeypatch, naming):
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs/config.md").read_text(encoding="utf-8")
+    for name, text in re.findall(r"(?s)`(mine/\S+)`.*?```yaml\n(.*?)```", page):
+        Path(name).parent.mkdir(parents=True)
+        Path(name).write_text(text)
+    out = dialrl("train", "+experiment=widths", *naming.split(), "--cfg", "job").out
+    assert (out.count("seeds: 5"), out.count("- 512")) == (6, 2)
+
+
 @pytest.mark.parametrize(
     ("line", "expected"),
     [

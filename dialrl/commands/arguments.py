@@ -59,6 +59,8 @@ def parse(command: str, about: str | None, argv: list[str], sweeps: bool = True)
     overrides = from_words(given.settings)
     for alias in {"hydra.run.dir", "hydra.sweep.dir"} & overrides.keys():
         overrides.setdefault("out", overrides.pop(alias))
+    if folders := overrides.pop("hydra.searchpath", None):  # Hydra's other name for --config-dir
+        given.config_dir = folders.strip("[]'\"").removeprefix("file://")
     typed = shlex.join(["dialrl", command, *argv])
     return Arguments(command, overrides, given.multirun, given.config_dir, bool(given.cfg), typed)
 
