@@ -20,6 +20,7 @@ from dialrl.demos.records import (
 )
 from dialrl.errors import UserError
 
+_DOMAIN = "CamRestaurants"
 _KINDS = {"expl-conf": "confirm", "welcomemsg": "hello", "offer": "inform", "canthelp": "nooffer"}
 
 
@@ -32,7 +33,8 @@ def read(source: Path) -> list[Record]:
             continue
         where = f"{source}, call {path.parent}"
         with reading(where):
-            calls[path.parent] = Record(_turns(json.loads(content)), path.parent.name, where=where)
+            turns = _turns(json.loads(content))
+        calls[path.parent] = Record(turns, path.parent.name, _DOMAIN, where=where)
     if unlogged := labelled - calls.keys():
         raise UserError(f"{source}, call {min(unlogged)}: it has a label.json but no log.json.")
     if not calls:

@@ -10,7 +10,7 @@ from dialrl.domains.tables.text import fold, words
 from dialrl.errors import UserError
 
 # The most of a corpus's mentions that may be unknown, and the most if it names another domain.
-_MOST_UNKNOWN, _MOST_UNKNOWN_IF_FOREIGN = 1 / 3, 1 / 50
+_MOST_UNKNOWN, _MOST_UNKNOWN_IF_FOREIGN = 1 / 4, 1 / 50
 
 _OTHER_NAMES = (("addr", "address"), ("address", "addr"), ("phonenumber", "phone"))
 INDIFFERENT = ("dontcare", "don't care", "dont care", "do n't care", "do not care", "i do not care")
@@ -68,7 +68,7 @@ class Spelling:
             most = _MOST_UNKNOWN_IF_FOREIGN if is_foreign else _MOST_UNKNOWN
             unknown = fit.unknown.total()
             if unknown > most * (unknown + fit.known):
-                claim = f" (it names {named:.60})" if is_foreign else ""
+                claim = f" (it is about {named:.60})" if is_foreign else ""
                 raise UserError(
                     f"{fit.where}: this corpus is of another domain{claim}: {unknown} of its"
                     f" {unknown + fit.known} slots and values are not in {domain}, such as"

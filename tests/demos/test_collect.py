@@ -92,5 +92,7 @@ def test_collect_never_overwrites(dialrl, tmp_path):
 def test_dialogues_of_the_other_simulator_are_refused(dialrl, tmp_path):
     dialrl("collect", "sim=tcbot", "algo=random", "dialogues=9", f"out={tmp_path / 'a.jsonl'}")
 
-    with pytest.raises(UserError, match=r"a\.jsonl, line 1: .* another domain \(it names movies\)"):
+    with pytest.raises(
+        UserError, match=r"a\.jsonl, line 1: .* another domain \(it is about movies\)"
+    ):
         load(tmp_path / "a.jsonl")

@@ -127,7 +127,7 @@ def test_dialogues_that_name_another_domain_must_fit_closely(read):
     foreign = line({"food": "chinese", "area": "west", "pricerange": "$$"}, domain="Paris")
 
     assert len(read(renamed).examples.dialogues) == 6
-    with pytest.raises(UserError, match=r"line 101: .* another domain \(it names Paris\)"):
+    with pytest.raises(UserError, match=r"line 101: .* another domain \(it is about Paris\)"):
         read(GOOD * 100 + foreign)
 
 

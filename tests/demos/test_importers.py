@@ -146,6 +146,13 @@ def test_a_broken_call_is_named(tmp_path, log, cause):
         load(write_tar(tmp_path / "calls.tar", files), "dstc2")
 
 
+def test_calls_are_refused_on_a_domain_that_only_resembles_theirs(tmp_path):
+    files = calls() | {THIRD_LOG: CALL.replace("the amber otter", "elsewhere")}
+
+    with pytest.raises(UserError, match=r"voip-3: .* another domain \(it is about CamRestaurants"):
+        load(write_tar(tmp_path / "calls.tar", files), "dstc2")
+
+
 def test_a_corpus_in_the_wrong_place_or_layout_is_refused(folder, tmp_path):
     (tmp_path / "empty").mkdir()
     with pytest.raises(UserError, match="empty holds no DSTC2 calls"):
