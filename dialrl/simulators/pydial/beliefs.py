@@ -77,7 +77,8 @@ def tie_ranks(domain: Domain, slots: tuple[str, ...]) -> Int[np.ndarray, "slots 
     places = np.full((len(slots), width), latest)
     for row, slot in zip(places, slots, strict=True):
         codes = {value: code for code, value in enumerate(domain.informable[slot], start=1)}
-        # PyDial ranks a copy of its dictionary, which also has a key for NONE.
-        order = [codes[v] for v in python2_order(python2_order([*codes, "**NONE**"])) if v in codes]
+        # PyDial ranks a copy of its dictionary, which also has keys for dontcare and NONE.
+        keys = python2_order(python2_order([*codes, "dontcare", "**NONE**"]))
+        order = [codes[key] for key in keys if key in codes]
         row[[*order, DONTCARE]] = np.minimum(np.arange(len(order) + 1), latest - 1)
     return (places * _span(width) + np.arange(width)).astype(np.int32)

@@ -39,9 +39,8 @@ def test_fixed_policies_score_as_they_do_in_the_original(reference, real_data):
 
 
 def test_ties_in_an_empty_slot_fall_as_they_do_in_the_original(reference, real_data):
-    for name, recorded in json.loads((reference / "pydial_env.json").read_text())[
-        "domains"
-    ].items():
+    domains = json.loads((reference / "pydial_env.json").read_text())["domains"]
+    for name, recorded in domains.items():
         domain = recorded_domain(name, None)
         ranks = tie_ranks(domain, domain.search_slots)
         ours = {
