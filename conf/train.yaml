@@ -3,6 +3,7 @@ defaults:
   - _hydra
   - sim: pydial
   - algo: tracer
+  - optional pairs: ${algo}_${sim} # settings that one algorithm has on one simulator
   - demos: none
 
 noise: ??? # error rate, 0 to 1; the default is the simulator's

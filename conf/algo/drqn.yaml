@@ -1,4 +1,4 @@
-# Deep recurrent Q-learning on the latest exchange alone. See docs/algorithms/hybrid.md.
+# Deep recurrent Q-learning on the latest exchange alone. See docs/algorithms/drqn.md.
 name: drqn
 tracker: lstm # or gru; current_slots has no memory, and reads the simulator's filled slots instead
 units: 64 # of the hidden state
@@ -7,15 +7,15 @@ double: true # the online network picks the next action and the target network v
 duelling: true # Q is a value plus centred advantages
 loss: squared
 learning_rate: 0.002 # Adam's, for Q-learning
-rate_end: 0.03 # learning rates fall in a straight line to this share of themselves
-rate_dialogues: 15000 # over so many dialogues
+rate_end: 0.05 # learning rates fall in a straight line to this share of themselves
+rate_dialogues: 12000 # over so many dialogues
 gradient_clip: 10.0 # on each entry of a gradient
-discount: 0.9
+discount: 0.92
 normalise_rewards: true # divide rewards by that of a success
 hidden_l1: 0.0 # the weight of an L1 penalty on the hidden state
 target_rate: 0.03 # tau: the target network's step towards the online one; 1 copies
 target_every: 0 # dialogues between those steps; 0 takes one after every update
-replay: 40000 # turns kept, as whole dialogues
+replay: 150000 # turns kept, as whole dialogues
 recency: 2.5 # 1 replays all turns alike; more favours the newest
 minibatch: 16 # windows in each update
 window: 4 # consecutive turns that a loss covers
@@ -24,9 +24,9 @@ stored_states: false # start from the hidden state as it was in play, instead of
 update_every: 10 # dialogues in a round
 updates: 40 # after each round
 rule_dialogues: 300 # of the handcrafted policy, put in the replay first
-epsilon_start: 0.3
-epsilon_end: 0.03
-epsilon_dialogues: 1000 # over which epsilon falls in a straight line
+epsilon_start: 0.4
+epsilon_end: 0.02
+epsilon_dialogues: 1500 # over which epsilon falls in a straight line
 
 limits:
   tracker: one of lstm, gru, current_slots

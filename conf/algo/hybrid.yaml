@@ -4,7 +4,7 @@ defaults:
   - _self_
 
 name: hybrid
-supervised_rate: 0.00005 # Adam's, for the tracker in a supervised step
+supervised_rate: 0.0001 # Adam's, for the tracker in a supervised step
 head_rate: 0.01 # and for the supervised heads; slow heads make the hidden state saturate
 predict: next_turn # the user's act, informs and requests; or current_slots, the slots filled so far
 predict_from_action: false # the heads also see which action was taken

@@ -8,4 +8,4 @@ seeds: 3
 experiment:
   title: "The hybrid paper, Figure 4: no noise"
   sweeps:
-    - algo=dqn,drqn,hybrid
+    - algo=hybrid,dqn,ddqn,drqn

@@ -9,4 +9,4 @@ seeds: 3
 experiment:
   title: "The hybrid paper, Figure 5: 20% slot errors"
   sweeps:
-    - algo=dqn,drqn,hybrid
+    - algo=hybrid,dqn,ddqn,drqn

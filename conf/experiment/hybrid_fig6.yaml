@@ -9,6 +9,6 @@ seeds: 3
 experiment:
   title: "The hybrid paper, Figure 6: what the hidden state adds"
   sweeps:
-    - algo=dqn,hybrid
+    - algo=hybrid,dqn,ddqn
     - algo=hybrid algo.tracker=current_slots # in place of the hidden state
     - algo=hybrid algo.predict=current_slots # as the supervised target

@@ -4,7 +4,7 @@ noise: 0.0 # the chance that each slot in a user's reply is hit by an error
 domain: movies
 
 train:
-  dialogues: 10000
+  dialogues: 12000
   test_every: 500
   test_dialogues: 2000
 

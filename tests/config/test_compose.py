@@ -103,9 +103,9 @@ def test_the_command_line_beats_a_preset_which_beats_the_checkpoint(tmp_path, ty
         ("su_fig3a", {}, 5),
         ("su_fig3b", {}, 4),
         ("su_fig4", {"noise": "0.3"}, 3),
-        ("hybrid_fig4", {}, 3),
-        ("hybrid_fig5", {}, 3),
-        ("hybrid_fig6", {}, 4),
+        ("hybrid_fig4", {}, 4),
+        ("hybrid_fig5", {}, 4),
+        ("hybrid_fig6", {}, 5),
         ("benchmark", {"sim": "env3", "domain": "Laptops11"}, 7),
     ],
 )
