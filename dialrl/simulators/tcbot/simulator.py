@@ -12,6 +12,7 @@ from dialrl.core import Observation, Outcome, Simulator, Spec, TimeStep, static
 from dialrl.domains.movies import MovieDomain
 from dialrl.domains.movies_files import SLOTS
 from dialrl.draws import Draws, Key
+from dialrl.simulators.arrays import first_match
 from dialrl.simulators.tcbot import tracker, user
 from dialrl.simulators.tcbot.acts import (
     ACTION_NAMES,
@@ -26,7 +27,7 @@ from dialrl.simulators.tcbot.knowledge import KnowledgeBase
 from dialrl.simulators.tcbot.noise import ErrorModel, Errors
 from dialrl.simulators.tcbot.sets import slot_names
 from dialrl.simulators.tcbot.tracker import Tracker
-from dialrl.simulators.tcbot.user import FAILURES, TIMED_OUT, Goal, User, first_match
+from dialrl.simulators.tcbot.user import FAILURES, TIMED_OUT, Goal, User
 from dialrl.simulators.tcbot.vocabulary import Vocabulary
 
 vocabulary_of = lru_cache(maxsize=4)(Vocabulary)

@@ -1,12 +1,12 @@
 """TC-Bot's agenda-based user: one function for each thing that the system can say."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int
 
 from dialrl.draws import Draws
+from dialrl.simulators.arrays import first_match
 from dialrl.simulators.tcbot.acts import (
     ABSENT,
     DONTCARE,
@@ -21,8 +21,6 @@ from dialrl.simulators.tcbot.acts import (
     Values,
 )
 from dialrl.simulators.tcbot.sets import EMPTY, Agenda, SlotSet, has, only, overwrite, put
-
-T = TypeVar("T")
 
 FAILURES = (
     "ran out of turns",
@@ -74,17 +72,6 @@ class Reply(NamedTuple):
 
     def stop_asking(self) -> "Reply":
         return self._replace(open=self.open & EMPTY)
-
-
-def first_match(*rules: tuple[Bool[Array, ""], T], otherwise: T) -> T:
-    """`if / elif / else` over pytrees."""
-    for condition, outcome in reversed(rules):
-        otherwise = jax.tree.map(
-            lambda yes, no, condition=condition: no if yes is no else jnp.where(condition, yes, no),
-            outcome,
-            otherwise,
-        )
-    return otherwise
 
 
 def draw_opening(goal: Goal, draws: Draws) -> tuple[Slot, Slot]:
