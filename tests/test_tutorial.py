@@ -17,9 +17,9 @@ import pytest
 
 from dialrl import api, cli
 from dialrl.chat.understanding import Understanding
+from dialrl.config.compose import compose
 from dialrl.demos import jsonl
 from dialrl.domains.catalogue import load_domain
-from dialrl.config.compose import compose
 from dialrl.runs.subjects import open_subjects
 from dialrl.training.evaluate import transcribe_tests
 

@@ -176,7 +176,7 @@ def test_any_text_gives_confidences_and_only_the_domains_own_values(text, after)
     n_best = HOTELS.read(text, parse_act(after))
 
     assert sum(heard.p for heard in n_best) <= 1
-    for slot, value in (item for heard in n_best for item in heard.act.slots):
+    for slot, value in (pair for heard in n_best for pair in heard.act.slots):
         assert value in (None, "dontcare", *HOTELS.domain.informable.get(slot, ()))
 
 
