@@ -64,7 +64,7 @@ class Assistant:
         self.action_names = subject.simulator.spec.action_names
         self.hearing, self.wording = Hearing(self.domain), Wording(self.domain)
         side = _SystemSide(subject.simulator.spec, subject.simulator.system)
-        self._program = jax.device_put((side, subject.policy))
+        self._program: tuple[_SystemSide, Policy] = jax.device_put((side, subject.policy))
         self._numbers = itertools.count()
 
     @cached_property
@@ -134,8 +134,8 @@ class Dialogue:
     def matches(self) -> list[str]:
         """The names of the rows that fit what the tracker has accepted."""
         names = self.assistant.domain.cells[NAME]
-        rows = database.unpack(self._tracker.now.rows) if self.turns else range(len(names))
-        return [names[row] for row in rows]
+        rows = database.unpack(np.asarray(self._tracker.now.rows))
+        return [names[row] for row in rows] if self.turns else list(names)
 
     def record(self, success: bool | None = None) -> Record:
         """The dialogue so far, as `dialrl.demos.jsonl.to_line` writes it."""
@@ -171,8 +171,8 @@ class _SystemSide(Simulator):
 
 
 @Program
-def _open(side: _SystemSide, policy: Policy, root: Key, number: Int[Array, ""]) -> Lanes:
-    return open_lanes(side, policy, dialogue_keys(root, Stream.TESTS, number[None]))
+def _open(side: _SystemSide, policy: Policy, root: Key, number: np.uint32) -> Lanes:
+    return open_lanes(side, policy, dialogue_keys(root, Stream.TESTS, jnp.reshape(number, 1)))
 
 
 @Program

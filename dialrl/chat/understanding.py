@@ -136,7 +136,7 @@ class _Reading:
     def _read_values(self) -> None:
         for match in self._free("value"):
             phrase = self.words[match.start : match.stop]
-            options = {(m.slot, m.value): p for m, p in match.of("value").items()}
+            options: Options = {(m.slot, m.value): p for m, p in match.of("value").items()}
             left = set(self.known.yes_no)  # to the later steps
             if len(phrase) == 1 and number_in(phrase[0]) is not None:
                 left |= self.known.scales.keys()
@@ -161,7 +161,7 @@ class _Reading:
             bounds = self._near("cue", at, stop, gap=1)
             bound = next((cue for cue in bounds if cue in ("below", "above")), None)
             beside = {*self.words[max(at - 1, 0) : at], *self.words[stop : stop + 1]}
-            options, plausible, by_unit = {}, {}, {}
+            options, plausible, by_unit = Options(), Options(), Options()
             for slot, scale in self.known.scales.items():
                 if slot not in self.known.yes_no and (value := scale.pick(number, bound)):
                     options[slot, value] = 1.0

@@ -105,6 +105,7 @@ def _describe(domain: "Domain", inference: "Inference | None") -> None:
     from dialrl.domains.tables.text import tidy
 
     say(tidy(f"{domain.name}: {domain.rows:,} rows, each one {domain.entity}"), style="bold")
+    lines: list[tuple[str, str, str, str | None]]
     if inference:
         say(tidy(f"Read as {inference.read_as}."))
         lines = [

@@ -57,7 +57,7 @@ def _download(url: str, path: Path, checksum: str | None) -> None:
     try:
         pooch.retrieve(url, checksum, path.name, path.parent, downloader=downloader)
     except requests.HTTPError as error:
-        status = f"{error.response.status_code} {error.response.reason}"
+        status = str(error).partition(" for url")[0]
         raise UserError(f"Cannot download {url}: the server says {status}.") from error
     except requests.exceptions.ChunkedEncodingError as error:
         raise UserError(f"The download of {url} was cut off. Run the command again.") from error

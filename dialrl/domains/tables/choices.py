@@ -119,7 +119,9 @@ def _encoding(value: Any) -> str:
 
 
 def _separator(value: Any) -> str:
-    (character,) = {"tab": "\t", r"\t": "\t", "space": " "}.get(value, value).strip('"\r\n')
+    character = {"tab": "\t", r"\t": "\t", "space": " "}.get(value, value).strip('"\r\n')
+    if len(character) != 1:
+        raise ValueError(value)
     return character
 
 

@@ -26,7 +26,7 @@ _UNLIKELY_ENCODINGS = ("hz", "utf-7", "utf-16-be", "utf-16-le", "utf-32-be", "ut
 
 def read_delimited(choices: Choices) -> Grid:
     text, encoding = _decode(choices)
-    problems = ()
+    problems: tuple[str, ...] = ()
     if not choices.encoding and not encoding.startswith(("utf", "ascii")):
         problems = (
             f"{choices.file.name} is not UTF-8, and was read as {encoding}. If letters look wrong, "
