@@ -1,6 +1,6 @@
 """A2C, A2C with experience replay, and TRACER (Su et al., 2017): one learner with switches."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,11 +8,13 @@ import optax
 from jaxtyping import Array, Float
 
 from dialrl.agents import losses
-from dialrl.agents.networks import Network, dense, features
+from dialrl.agents.networks import Network, dense, features_after
 from dialrl.agents.packing import Batch, Turns
 from dialrl.agents.returns import discounted_sum
 from dialrl.agents.softmax_agent import Model, SoftmaxAgent
+from dialrl.agents.sparse import SparseRows
 from dialrl.core import Statistics, static
+from dialrl.errors import UserError
 
 Outputs = tuple[Float[Array, "turns actions"], Float[Array, "turns values"]]  # logits, critic
 
@@ -25,6 +27,10 @@ class Objectives(NamedTuple):
     statistics: dict[str, Array]
 
 
+def _with_first_kernel(network: Network, kernel: Any) -> Network:
+    return network | {"hidden0": network["hidden0"] | {"kernel": kernel}}
+
+
 class SharedActorCritic(SoftmaxAgent, kw_only=True):
     """A policy and a critic on the same hidden layers, with or without a trust region."""
 
@@ -35,6 +41,10 @@ class SharedActorCritic(SoftmaxAgent, kw_only=True):
     trust_region: bool = static(default=False)
     trust_bound: float = 0.0
     average_rate: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not self.hidden:
+            raise UserError("algo.hidden=[] will not do: an actor-critic needs a hidden layer.")
 
     def objectives(
         self, log_pi: Float[Array, "turns actions"], critic: Float[Array, "turns _"], turns: Turns
@@ -54,7 +64,7 @@ class SharedActorCritic(SoftmaxAgent, kw_only=True):
 
     def gradient(self, model: Model, batch: Batch) -> tuple[Network, Statistics]:
         """Only the policy gradient passes through the trust region."""
-        gradients, sums = batch.sum(lambda turns: self._chunk_gradients(model, turns))
+        gradients, sums = self._sum_over_turns(model, batch)
         turns = batch.lengths.sum()
         statistics = {name: total / turns for name, total in sums.items()}
         per_dialogue, per_turn = (1 / batch.size, 1 / turns) if self.reduction == "mean" else (1, 1)
@@ -69,20 +79,40 @@ class SharedActorCritic(SoftmaxAgent, kw_only=True):
         statistics["trust_region_active"] = active.astype(jnp.float32)
         return optax.tree.sub(loss, ascent), statistics
 
-    def _chunk_gradients(self, model: Model, turns: Turns) -> tuple[dict[str, Network], Statistics]:
+    def _sum_over_turns(self, model: Model, batch: Batch) -> tuple[dict[str, Network], Statistics]:
         """The gradient of each term that is needed apart, all from one forward pass."""
+        kernel = model.weights["hidden0"]["kernel"]
+        above = _with_first_kernel(model.weights, None)
+        average_kernel = model.average and model.average["hidden0"]["kernel"]
 
-        def forward(weights: Network) -> Outputs:
-            shared = features(weights, turns.views["belief"])
+        def forward(weights: Network, product: Array) -> Outputs:
+            shared = features_after(weights, product)
             return dense(weights["policy"], shared), dense(weights["critic"], shared)
 
-        outputs, backward = jax.vjp(forward, model.weights)
-        terms = jax.jacrev(self._terms, has_aux=True)
-        errors, statistics = terms(outputs, model.average, turns)
-        return {name: backward(error)[0] for name, error in errors.items()}, statistics
+        @jax.jit  # traced once, for both the shapes and the loop
+        def of_chunk(turns: Turns) -> tuple[SparseRows, dict[str, Array], tuple]:
+            beliefs = SparseRows.of(turns.views["belief"])
+            product, average_product = beliefs.times((kernel, average_kernel))
+            outputs, backward = jax.vjp(forward, above, product)
+            average_logits = model.average and forward(model.average, average_product)[0]
+            terms = jax.jacrev(self._terms, has_aux=True)
+            errors, statistics = terms(outputs, average_logits, turns)
+            gradients = {}
+            for name in errors:
+                gradients[name], errors[name] = backward(errors[name])
+            return beliefs, errors, (gradients, statistics)
+
+        def add_chunk(totals: tuple, turns: Turns) -> tuple:
+            beliefs, errors, rest = of_chunk(turns)
+            return beliefs.add_gradients(totals[0], errors), optax.tree.add(totals[1], rest)
+
+        _, errors, rest = batch.zeros(of_chunk)
+        nothing = dict.fromkeys(errors, jnp.zeros_like(kernel)), rest
+        first, (gradients, sums) = batch.fold(add_chunk, nothing)
+        return {name: _with_first_kernel(gradients[name], first[name]) for name in first}, sums
 
     def _terms(
-        self, outputs: Outputs, average: Network | None, turns: Turns
+        self, outputs: Outputs, average_logits: Float[Array, "turns actions"] | None, turns: Turns
     ) -> tuple[Statistics, Statistics]:
         """The terms to differentiate, and statistics, each summed over a chunk's turns."""
         logits, critic = outputs
@@ -91,10 +121,10 @@ class SharedActorCritic(SoftmaxAgent, kw_only=True):
         entropy = losses.entropy(log_pi)
         loss = self.critic_weight * critic_loss - self.entropy_weight * entropy
         statistics = statistics | {"critic_loss": critic_loss, "entropy": entropy}
-        if average is None:
+        if average_logits is None:
             terms = {"loss": loss - gain}
         else:
-            log_average = self.log_policy(self.logits(average, turns.views), turns.legal)
+            log_average = self.log_policy(average_logits, turns.legal)
             statistics["divergence"] = losses.divergence(log_average, log_pi)
             terms = {"loss": loss, "gain": gain, "divergence": statistics["divergence"]}
         return jax.tree.map(turns.timeline.total, (terms, statistics))

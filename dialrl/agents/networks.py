@@ -50,10 +50,12 @@ def dense(layer: Layer, inputs: Float[Array, "*batch inputs"]) -> Float[Array, "
     return inputs @ layer["kernel"] + layer["bias"]
 
 
-def activations(network: Network, inputs: Float[Array, "*batch inputs"]) -> list[Array]:
-    """The inputs, then the output of each hidden layer."""
+def activations(
+    network: Network, inputs: Float[Array, "*batch inputs"], first: int = 0
+) -> list[Array]:
+    """The inputs of hidden layer `first`, then the output of each hidden layer from there on."""
     found = [inputs]
-    for depth in count():
+    for depth in count(first):
         if f"hidden{depth}" not in network:
             break
         found.append(jax.nn.relu(dense(network[f"hidden{depth}"], found[-1])))
@@ -65,6 +67,13 @@ def features(
 ) -> Float[Array, "*batch features"]:
     """What the heads read."""
     return activations(network, inputs)[-1]
+
+
+def features_after(
+    network: Network, product: Float[Array, "*batch units"]
+) -> Float[Array, "*batch features"]:
+    """`features`, given the inputs times the first kernel."""
+    return activations(network, jax.nn.relu(product + network["hidden0"]["bias"]), first=1)[-1]
 
 
 def duelling(

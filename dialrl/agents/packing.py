@@ -10,7 +10,6 @@ from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
-import optax
 from flax import struct
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
@@ -101,13 +100,6 @@ class Batch(NamedTuple):
         start = (jnp.int32(0), carry)
         return jax.lax.while_loop(lambda state: state[0] < ends[-1], take_chunk, start)[1]
 
-    def sum(self, function: Callable[[Turns], PyTree]) -> PyTree:
-        """The sum of `function` over the chunks."""
-        function = jax.jit(function)  # so that its shapes cost no second trace
-        return self.fold(
-            lambda total, turns: optax.tree.add(total, function(turns)), self._zeros(function)
-        )
-
     def stack(self, function: Callable[[Turns], PyTree]) -> tuple[Int[Array, ""], PyTree]:
         """How many chunks there are, and `function` of each along a new first axis."""
         function = jax.jit(function)
@@ -118,9 +110,11 @@ class Batch(NamedTuple):
             put = partial(jax.lax.dynamic_update_index_in_dim, index=count, axis=0)
             return count + 1, jax.tree.map(put, kept, function(turns))
 
-        return self.fold(keep, (jnp.int32(0), self._zeros(function, most_chunks)))
+        return self.fold(keep, (jnp.int32(0), self.zeros(function, most_chunks)))
 
-    def _zeros(self, function: Callable[[Turns], PyTree], *axes: int) -> PyTree:
+    def zeros(self, function: Callable[[Turns], PyTree], *axes: int) -> PyTree:
+        """In the shapes that `function` gives for a chunk, after `axes`."""
+
         def of_a_chunk(lengths: Array) -> PyTree:
             return function(self._chunk(jnp.int32(0), lengths[0], lengths, lengths))
 
