@@ -7,12 +7,15 @@ defaults:
   - _self_
 
 name: enacer
-ridge: 0.0001 # added to the Gram matrix's diagonal, as a share of its mean
+ratio_min: 0.8
+test_action: sample # the policy stays stochastic, and does better so than on its likeliest action
+ridge: 0.003 # added to the Gram matrix's diagonal, as a share of its mean
 target: return # or only the `last_reward`, as in PyDial
 row_entropy: 0.0 # the weight of the entropy's gradient in each row; PyDial's is 1
-entropy_weight: 0.0 # adds this much of -log pi to each turn's reward
-step_rule: adam # or `divergence`: a true natural-gradient step of a fixed size
-step_divergence: 0.001 # that size, as a mean KL divergence
+entropy_weight: 0.008 # adds this much of -log pi to each turn's reward
+step_rule: divergence # a true natural-gradient step; or the paper's `adam`, at learning_rate
+step_divergence: 0.0002 # the first step's size, as a mean KL divergence
+step_halving: 100.0 # after n updates, a step's length is divided by 1 + n / this
 
 limits:
   minibatch: int [2, replay]
@@ -22,3 +25,4 @@ limits:
   entropy_weight: float [0, inf)
   step_rule: one of adam, divergence
   step_divergence: float (0, inf)
+  step_halving: float (0, inf)

@@ -21,12 +21,15 @@ class Enacer(SoftmaxAgent, kw_only=True):
     entropy_weight: float
     step_rule: str = static()
     step_divergence: float
+    step_halving: float
 
     def heads(self) -> dict[str, int]:
         return {"policy": self.spec.actions}
 
     def descent(self) -> optax.GradientTransformation:
-        return super().descent() if self.step_rule == "adam" else optax.sgd(1.0)
+        if self.step_rule == "adam":
+            return super().descent()
+        return optax.sgd(lambda updates: 1 / (1 + updates / self.step_halving))
 
     def gradient(self, model: Model, batch: Batch) -> tuple[Network, Statistics]:
         """Minus the natural gradient: the x of equation 7."""
