@@ -13,9 +13,9 @@ ridge: 0.003 # added to the Gram matrix's diagonal, as a share of its mean
 target: return # or only the `last_reward`, as in PyDial
 row_entropy: 0.0 # the weight of the entropy's gradient in each row; PyDial's is 1
 entropy_weight: 0.008 # adds this much of -log pi to each turn's reward
-step_rule: divergence # a true natural-gradient step; or the paper's `adam`, at learning_rate
-step_divergence: 0.0002 # the first step's size, as a mean KL divergence
-step_halving: 100.0 # after n updates, a step's length is divided by 1 + n / this
+step_rule: divergence # a true natural-gradient step; or the paper's `adam`
+learning_rate: 0.0002 # the first step's size, as a mean KL divergence; or Adam's rate
+step_halving: 100.0 # after n updates, a `divergence` step's length is divided by 1 + n / this
 
 limits:
   minibatch: int [2, replay]
@@ -24,5 +24,4 @@ limits:
   row_entropy: float [0, inf)
   entropy_weight: float [0, inf)
   step_rule: one of adam, divergence
-  step_divergence: float (0, inf)
   step_halving: float (0, inf)

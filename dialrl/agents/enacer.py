@@ -12,6 +12,9 @@ from dialrl.agents.packing import Batch, Turns
 from dialrl.agents.returns import discounted_sum
 from dialrl.agents.softmax_agent import Model, SoftmaxAgent
 from dialrl.core import Statistics, static
+from dialrl.errors import UserError
+
+_LARGEST_SYSTEM = 1024  # equations; memory grows with their square
 
 
 class Enacer(SoftmaxAgent, kw_only=True):
@@ -20,8 +23,14 @@ class Enacer(SoftmaxAgent, kw_only=True):
     row_entropy: float
     entropy_weight: float
     step_rule: str = static()
-    step_divergence: float
     step_halving: float
+
+    def __post_init__(self) -> None:
+        if self.minibatch > _LARGEST_SYSTEM:
+            raise UserError(
+                f"algo.minibatch={self.minibatch} will not do: algo=enacer solves for at most "
+                f"{_LARGEST_SYSTEM} dialogues at once."
+            )
 
     def heads(self) -> dict[str, int]:
         return {"policy": self.spec.actions}
@@ -44,7 +53,7 @@ class Enacer(SoftmaxAgent, kw_only=True):
         statistics["natural_gradient_norm"] = optax.tree.norm(direction)
         if self.step_rule == "divergence":
             curvature = natural_gradient.fisher_norm(stack, chunks, direction) / turns
-            length = jnp.where(curvature > 0, jnp.sqrt(2 * self.step_divergence / curvature), 0)
+            length = jnp.where(curvature > 0, jnp.sqrt(2 * self.learning_rate / curvature), 0)
             direction = optax.tree.scale(length, direction)
         return direction, statistics
 

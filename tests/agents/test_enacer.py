@@ -67,8 +67,18 @@ def test_a_batch_of_one_dialogue_repeated_asks_for_no_step(agent, model):
     assert abs(found).max() < 1e-6
 
 
+def test_steps_halve_in_length_after_so_many_updates(agent, model):
+    agent = agent.replace(step_rule="divergence", step_halving=2.0)
+    step, model = jax.jit(agent.step), agent.new_model(model.weights)
+    ones, lengths = jax.tree.map(np.ones_like, model.weights), []
+    for _ in range(3):
+        before, model = model, step(model, ones)
+        lengths.append((flat(before.weights) - flat(model.weights)).mean())
+    assert lengths == pytest.approx([1, 2 / 3, 1 / 2])
+
+
 def test_fixed_size_step_has_that_divergence_to_second_order(agent, model, psi, dense_solution):
-    agent = agent.replace(step_rule="divergence", step_divergence=0.003)
+    agent = agent.replace(step_rule="divergence", learning_rate=0.003)
     step = -flat(gradient_of(agent, model, whole(STORE)))
 
     assert 0.5 * np.mean((psi @ step) ** 2) == pytest.approx(0.003, rel=1e-3)
