@@ -1,7 +1,7 @@
 """Kill runs with SIGKILL at random moments, resume them, and compare them with unbroken runs.
 
-python scripts/check_resume.py                  # every kind of agent
-python scripts/check_resume.py "algo=dqn seeds=3" --kills 10
+python -m scripts.check_resume  # every kind of agent
+python -m scripts.check_resume "algo=dqn seeds=3" --kills 10
 """
 
 import argparse

@@ -181,7 +181,7 @@ def _name(results: list[Result]) -> None:
     differing = _differing(results)
     versions = ("domain.hash", "sim.version")
     for alike in _split(results, ("domain", "sim")):
-        keys = [key for key in ("domain", "sim") if key in differing]
+        keys: list[str] = [key for key in ("domain", "sim") if key in differing]
         keys += sorted(_differing(alike).intersection(versions))
         for result in alike:
             result.task = _phrase(result.settings, keys)

@@ -55,7 +55,7 @@ def report(
 
 def _read(folders: Sequence[Path]) -> tuple[list[RunRecord], list[str]]:
     """The runs, and a note for each that cannot be read."""
-    found = {}
+    found: dict[Path, Path] = {}
     for folder in folders:
         if not folder.is_dir():
             raise UserError(

@@ -49,7 +49,8 @@ class SeedRun:
         course, trainee = self._task.course, self._task.agent
         if course:
             trainee = course.agent(self.seed)
-        progress = trainee and (self._restored(trainee) if self.log.rows else self._fresh(trainee))
+        begin = self._restored if self.log.rows else self._fresh
+        progress = begin(trainee) if trainee else None
 
         pause = self._config["train"]["save_every"]
         save_at = time.monotonic() + pause

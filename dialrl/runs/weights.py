@@ -31,8 +31,8 @@ def from_bytes(packed: bytes, agent: Agent) -> PyTree:
                 f"{found.get(name, 'absent')} there, and {expected.get(name, 'absent')} in this "
                 "agent. Use the sizes that it was trained with."
             )
-    if name := first_not_finite(stored):
-        raise UserError(f"The checkpoint is damaged: its weights {name} are not finite.")
+    if spoilt := first_not_finite(stored):
+        raise UserError(f"The checkpoint is damaged: its weights {spoilt} are not finite.")
     return jax.device_put(serialization.from_state_dict(template, stored))
 
 

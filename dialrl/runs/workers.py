@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import cache
+from typing import Any
 
 import jax
 from jaxlib.xla_client import make_cpu_client
@@ -62,4 +63,5 @@ def worker_count(jobs: int, cores: int) -> int:
 def _device(number: int) -> jax.Device:
     if jax.default_backend() != "cpu":
         return jax.devices()[0]
-    return make_cpu_client().devices()[0]  # runtime.configure_jax sets the size of its pool
+    client: Any = make_cpu_client()  # runtime.configure_jax sets the size of its pool
+    return client.devices()[0]
