@@ -7,7 +7,7 @@ defaults:
 
 name: a2c
 hidden: ${by_sim:{paper:[130,50],benchmark:[200,75]}}
-epsilon_start: ${by_sim:{paper:0.3,benchmark:0.5}}
+epsilon_start: 0.0 # no ratio corrects for random actions here, so it explores by its softmax
 gae_lambda: 0.0 # 0 takes the one-step TD error as the advantage, 1 the whole return
 
 limits:

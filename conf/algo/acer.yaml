@@ -10,7 +10,7 @@ defaults:
 name: acer
 hidden: ${by_sim:{paper:[130,50],benchmark:[300,100]}}
 replay: ${by_sim:{paper:1000,benchmark:6000}}
-entropy_weight: 0.01
+entropy_weight: 0.002
 critic_weight: 0.5
 reduction: sum
 trust_bound: 1.0 # delta

@@ -5,6 +5,7 @@ defaults:
 
 name: dqn
 hidden: ${by_sim:{paper:[130,50],benchmark:[300,100],tcbot:[80]}}
+learning_rate: ${by_sim:{paper:0.001,benchmark:0.0005}}
 discount: ${by_sim:{paper:0.99,tcbot:0.9}}
 normalise_rewards: ${by_sim:{paper:true,tcbot:false}}
 epsilon_start: ${by_sim:{paper:0.3,tcbot:0.0}}
