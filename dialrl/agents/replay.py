@@ -54,11 +54,6 @@ class DialogueReplay(struct.PyTreeNode):
         """The places of dialogues drawn uniformly, with replacement."""
         return Draws(key).below(jnp.full(count, self.size))
 
-    def sample(self, key: Key, count: int) -> Dialogues:
-        """Padded copies of drawn dialogues. `packing` reads them without the padding."""
-        picks = self.pick(key, count)
-        return jax.tree.map(lambda stored: stored[picks], self.dialogues)
-
 
 class Transitions(NamedTuple):
     """Turns with their successors. After a `last` turn the successor is arbitrary, but finite."""

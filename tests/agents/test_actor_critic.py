@@ -18,7 +18,8 @@ gradient_of = jax.jit(lambda agent, model, batch: agent.gradient(model, batch))
 
 @pytest.fixture(scope="module")
 def tracer():
-    return make("tracer", **SMALL, entropy_weight=0.1, critic_weight=0.25, gae_lambda=0.0)
+    papers = {"ratio_min": 0.8, "ratio_max": 1.0, "gae_lambda": 0.0}
+    return make("tracer", **SMALL, **papers, entropy_weight=0.1, critic_weight=0.25)
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +94,24 @@ def test_the_average_policy_takes_a_small_share_of_the_new_weights(tracer, model
     stepped = jax.jit(tracer.step)(model, model.weights)
     expected = 0.98 * flat(model.average) + 0.02 * flat(stepped.weights)
     np.testing.assert_allclose(flat(stepped.average), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(("floor", "pushes"), [(0.8, True), (0.0, False)])
+def test_only_a_floor_on_the_ratio_keeps_lowering_an_action_already_given_up(
+    tracer, model, floor, pushes
+):
+    store = dialogues(LENGTHS)
+    store = store._replace(
+        action=0 * store.action,
+        legal=np.ones_like(store.legal),
+        notes=np.full_like(store.notes, 0.25),
+        reward=-20.0 * store.played,
+    )
+    policy = model.weights["policy"] | {"bias": jnp.array([-30.0, 0, 0, 0])}
+    model = model._replace(weights=model.weights | {"policy": policy})
+    gradient, _ = gradient_of(tracer.replace(ratio_min=floor, trust_bound=1e9), model, whole(store))
+    push = gradient["policy"]["bias"][0]
+    assert push > 1 if pushes else abs(push) < 1e-6
 
 
 class Push(struct.PyTreeNode):

@@ -23,7 +23,7 @@ def numbered(lengths, first=1):
 
 
 def test_dialogue_replay_overwrites_the_oldest_and_draws_only_what_it_holds():
-    drawn = jax.jit(lambda replay: replay.sample(seed_key(0), 100).played.sum(1))
+    drawn = jax.jit(lambda replay: replay.dialogues.played[replay.pick(seed_key(0), 100)].sum(1))
     replay = add(DialogueReplay.empty(SPEC, ("belief",), 3), numbered([1, 2]))
     assert set(drawn(replay).tolist()) == {1, 2}
     replay = add(replay, numbered([3, 4]))
