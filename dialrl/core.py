@@ -6,7 +6,7 @@ written for one dialogue.
 """
 
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 import jax
 from flax import struct
@@ -21,6 +21,11 @@ Statistics = dict[str, Float[Array, ""]]
 def static(**options: Any) -> Any:
     """A field that fixes a shape or a branch, so that changing it compiles again."""
     return struct.field(pytree_node=False, **options)
+
+
+@dataclass_transform(field_specifiers=(static,))
+class Node(struct.PyTreeNode):
+    """A frozen dataclass and a pytree, whose `static` fields type checkers understand."""
 
 
 class Block(NamedTuple):
@@ -92,7 +97,7 @@ class Dialogues(NamedTuple):
     notes: PyTree = None  # what `Agent.explore` noted of each choice
 
 
-class Simulator(struct.PyTreeNode):
+class Simulator(Node):
     """A user, an error model, a tracker and a database.
 
     A state is any pytree with a scalar `done`. A system act is any pytree with a scalar `action`,
@@ -151,7 +156,7 @@ class Simulator(struct.PyTreeNode):
         return jax.vmap(function)
 
 
-class Agent(struct.PyTreeNode):
+class Agent(Node):
     """A learning algorithm.
 
     Its *learner* is everything that training carries: weights, optimiser state and replay. Its

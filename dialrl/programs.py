@@ -61,7 +61,8 @@ class Program(Generic[P, T]):
     def _load(self, structures: tuple, types: tuple, static: tuple) -> _Loaded:
         function = self._function
         path = _path_of(function.__module__, function.__qualname__, structures, types, static)
-        if (kept := path and _read(path)) is None:
+        kept = _read(path) if path else None
+        if kept is None:
             kept = _trace(partial(function, **dict(static)), structures, types)
             if path and running_sources():
                 _write(path, kept)

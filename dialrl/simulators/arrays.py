@@ -16,6 +16,11 @@ Flag = Bool[Array, ""]
 Index = Int[Array, ""]
 
 
+def table(values: Any, dtype: type = np.int32) -> Any:
+    """Made on the host, to stand for an `Array` among a compiled function's arguments."""
+    return np.asarray(values, dtype)[()]
+
+
 def first_match(*rules: tuple[Bool[ArrayLike, ""], T], otherwise: T) -> T:
     """`if / elif / else` over pytrees. Every outcome is computed, so keep outcomes small."""
     for condition, outcome in reversed(rules):

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Bool, Int
+from jaxtyping import Array, ArrayLike, Bool, Int
 
 from dialrl.core import Outcome, Simulator
 from dialrl.draws import Key, seed_key
@@ -40,7 +40,11 @@ def transcribe_tests(
 
 @Program
 def _play_block(
-    simulator: Simulator, policy: Policy, root: Key, first: Int[Array, ""], count: Int[Array, ""]
+    simulator: Simulator,
+    policy: Policy,
+    root: Key,
+    first: Int[ArrayLike, ""],
+    count: Int[ArrayLike, ""],
 ) -> Outcome:
     """A lane that falls free takes the next dialogue, so none waits for the longest.
 

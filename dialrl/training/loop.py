@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Int, PyTree
+from jaxtyping import Array, ArrayLike, Int, PyTree
 
 from dialrl.core import Agent, Simulator, Statistics
 from dialrl.draws import Key, fold, seed_key
@@ -58,7 +58,7 @@ def _start(agent: Agent, simulator: Simulator, key: Key) -> Progress:
 
 @partial(Program, donated=2)
 def _play_rounds(
-    agent: Agent, simulator: Simulator, progress: Progress, rounds: Int[Array, ""]
+    agent: Agent, simulator: Simulator, progress: Progress, rounds: Int[ArrayLike, ""]
 ) -> tuple[Progress, Statistics]:
     @jax.jit  # traced once, for both the names of the statistics and the loop
     def play_round(progress: Progress) -> tuple[Progress, Statistics]:

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Int, UInt32
+from jaxtyping import Array, ArrayLike, Int, UInt32
 
 from dialrl.draws import Key, fold
 
@@ -20,6 +20,6 @@ class Stream(IntEnum):
     DEMONSTRATIONS = 5
 
 
-def dialogue_keys(root: Key, stream: Stream, numbers: Int[Array, "dialogues"]) -> Keys:
+def dialogue_keys(root: Key, stream: Stream, numbers: Int[ArrayLike, "dialogues"]) -> Keys:
     """The keys of a stream's numbered dialogues. A dialogue's key decides all its draws."""
     return jax.vmap(fold, in_axes=(None, 0))(fold(root, int(stream)), jnp.asarray(numbers))

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from jaxtyping import Array, Int
 
 from dialrl.domains import domain as words
 from dialrl.domains.domain import NAME, Domain
 from dialrl.errors import UserError
+from dialrl.simulators.arrays import Index, table
 from dialrl.simulators.pydial import database as row_sets
 from dialrl.simulators.pydial.acts import (
     BARE,
@@ -84,7 +86,7 @@ class Codec:
         return (self._slot_numbers[slot] << VALUE_BITS) + code
 
     def pair(self, item: int, row: int = EMPTY) -> Pair:
-        number, code = int(slot_of(item)), int(value_of(item))  # type: ignore[arg-type]
+        number, code = int(slot_of(table(item))), int(value_of(table(item)))
         if number == TYPE:  # it goes without a slot where `type` is one of the domain's own
             return None if "type" in self.slots else "type", self.domain.entity
         if number == NO_SLOT:
@@ -110,8 +112,8 @@ class Codec:
         width = max([width, *(len(pairs) for _, pairs, _ in hypotheses)])
         padded = [*hypotheses, *[("null", (), 0.0)] * (length - len(hypotheses))]
         acts = [self.user_act(kind, pairs, width) for kind, pairs, _ in padded]
-        confidence = np.array([confidence for *_, confidence in padded], np.float32)
-        return NBest(Act(*map(np.stack, zip(*acts, strict=True))), confidence)  # type: ignore[arg-type]
+        confidence = table([confidence for *_, confidence in padded], np.float32)
+        return NBest(Act(*map(table, zip(*acts, strict=True))), confidence)
 
     def system_act(
         self, kind: str, pairs: Sequence[Pair], excluded: Iterable[str] = (), action: int = 0
@@ -129,10 +131,10 @@ class Codec:
         return SystemAct(
             kind_number,
             _padded(items[:width], width),
-            row_sets.pack(listed),
-            np.int32(row),
-            np.int32(action),
-        )  # type: ignore[arg-type]
+            row_sets.pack(table(listed, bool)),
+            table(row),
+            table(action),
+        )
 
     def read_user(self, act: Act) -> tuple[str, list[Pair]]:
         return _kind_name(act.kind), [
@@ -164,16 +166,16 @@ class Codec:
         return f"{', '.join(f'{slot}={value}' for slot, value in held)}; wants {', '.join(wanted)}"
 
 
-def _kind(name: str, kinds: tuple[Kind, ...]) -> np.int32:
+def _kind(name: str, kinds: tuple[Kind, ...]) -> Index:
     known = {kind.name.lower(): kind for kind in kinds}
     if name not in known:
         raise UnknownWord(f"There is no act {name!r}. The acts are {', '.join(known)}.")
-    return np.int32(known[name])
+    return table(known[name])
 
 
-def _kind_name(kind: object) -> str:
-    return Kind(int(kind)).name.lower()  # type: ignore[call-overload]
+def _kind_name(kind: Index) -> str:
+    return Kind(int(kind)).name.lower()
 
 
-def _padded(items: list[int], width: int) -> np.ndarray:
-    return np.array(items + [EMPTY] * (width - len(items)), np.int32)
+def _padded(items: list[int], width: int) -> Int[Array, "width"]:
+    return table(items + [EMPTY] * (width - len(items)))

@@ -8,7 +8,7 @@ from jaxtyping import Array, Bool, Int, UInt32
 
 from dialrl.domains.domain import NAME, Domain
 from dialrl.draws import Draws
-from dialrl.simulators.arrays import Flag, Index
+from dialrl.simulators.arrays import Flag, Index, table
 from dialrl.simulators.pydial.acts import DONTCARE, EMPTY, GIVEN, NOT_AVAILABLE
 from dialrl.simulators.pydial.ontology import slot_names
 
@@ -68,13 +68,19 @@ class Database(struct.PyTreeNode):
         rows_with = np.zeros((search, values, words), np.uint32)
         for slot in range(search):
             for value in (DONTCARE, np.minimum(cells[:, slot], values - 1)):
-                np.bitwise_or.at(rows_with[slot], (value, rows // WORD), _BITS[rows % WORD])
+                places = value * words + rows // WORD
+                np.bitwise_or.at(rows_with[slot].ravel(), places, _BITS[rows % WORD])
 
         names = np.full(words * WORD, NOT_AVAILABLE, np.int32)
         names[rows] = cells[:, search]
         first_rows = np.full(len(domain.informable[NAME]) + 1, EMPTY, np.int32)
         first_rows[names[rows][::-1]] = rows[::-1]
-        return cls(cells, names.reshape(words, WORD), first_rows, rows_with)  # type: ignore[arg-type]
+        return cls(
+            table(cells),
+            table(names.reshape(words, WORD)),
+            table(first_rows),
+            table(rows_with, np.uint32),
+        )
 
     @property
     def no_rows(self) -> Rows:

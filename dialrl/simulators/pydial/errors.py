@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, Int, UInt32
 
 from dialrl.domains.domain import DONTCARE, Domain
 from dialrl.draws import Draws, Key, fold
-from dialrl.simulators.arrays import Index, first_match, first_true, one_of, put
+from dialrl.simulators.arrays import Index, first_match, first_true, one_of, put, table
 from dialrl.simulators.pydial.acts import (
     BARE,
     EMPTY,
@@ -76,10 +76,10 @@ class ErrorModel(struct.PyTreeNode):
         neighbours, chances = map(np.concatenate, zip(*map(neighbour_table, lists), strict=True))
         reached = np.cumsum(chances, axis=1)
         return cls(
-            **{name: np.array(table, np.float32) for name, table in _TABLES[tables].items()},
-            neighbours=neighbours,
+            **{name: table(rows, np.float32) for name, rows in _TABLES[tables].items()},
+            neighbours=table(neighbours),
             reached=reached / reached[:, -1:],
-            value_starts=np.cumsum([len(words) for words in lists], dtype=np.int32)[1:-1],
+            value_starts=table(np.cumsum([len(words) for words in lists])[1:-1]),
         )
 
     def mishear(
@@ -93,8 +93,8 @@ class ErrorModel(struct.PyTreeNode):
         acts = self._hypotheses(said, length, position, ontology, draws.key())
 
         # A list that lacks the true act is scored as if its first were right.
-        table = ((position > 0) & (position < length)).astype(jnp.int32)
-        scores = self.means[table] + jnp.sqrt(self.variances[table]) * draws.normal((HYPOTHESES,))
+        row = ((position > 0) & (position < length)).astype(jnp.int32)
+        scores = self.means[row] + jnp.sqrt(self.variances[row]) * draws.normal((HYPOTHESES,))
         scores = jnp.round(jnp.clip(scores, 0.01, 0.99), 4)
         listed = np.arange(HYPOTHESES) < length
         is_null = np.arange(HYPOTHESES) == first_true(acts.kind == Kind.NULL)
@@ -108,7 +108,7 @@ class ErrorModel(struct.PyTreeNode):
         Carry = tuple[Index, Index, Act, UInt32[Array, "hypotheses"]]
 
         def after(place: Index | int) -> Index:
-            return place + 1 + (place + 1 == position)
+            return (position == place + 1) + place + 1
 
         def try_confusion(carry: Carry) -> Carry:
             place, attempt, acts, taken = carry

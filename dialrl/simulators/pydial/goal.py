@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, Int
 from dialrl.domains.domain import Domain
 from dialrl.domains.goals import goal_set
 from dialrl.draws import Draws, fold
-from dialrl.simulators.arrays import Flag, Index, first_true, put, ranks
+from dialrl.simulators.arrays import Flag, Index, first_true, put, ranks, table
 from dialrl.simulators.pydial.acts import DONTCARE, EMPTY, is_real, item, slot_of, value_of
 from dialrl.simulators.pydial.database import Database
 from dialrl.simulators.pydial.ontology import Ontology
@@ -127,7 +127,9 @@ class GoalTable(struct.PyTreeNode):
         slots, values, weights = goal_set(domain)
         sizes = np.array([len(domain.informable[slot]) for slot in domain.search_slots])
         values = np.where(values == sizes[slots], DONTCARE, values + 1)
-        return cls(np.int32(item(slots, values)), np.float32(np.cumsum(weights) / weights.sum()))
+        return cls(
+            table(item(slots, values)), table(np.cumsum(weights) / weights.sum(), np.float32)
+        )
 
     def draw_constraints(self, draws: Draws) -> Int[Array, "k"]:
         """In random order."""

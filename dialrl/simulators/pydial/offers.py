@@ -1,12 +1,14 @@
 """How the user reacts to an offer, a no-match or a no-more."""
 
+from collections.abc import Callable
+
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool
 
 from dialrl.draws import Draws
-from dialrl.simulators.arrays import Index, first_match, first_true
+from dialrl.simulators.arrays import Flag, Index, first_match, first_true
 from dialrl.simulators.pydial import database as rows
 from dialrl.simulators.pydial.acts import (
     BARE,
@@ -56,7 +58,7 @@ def on_inform(user: User, scene: Scene) -> User:
     offered = jnp.where(act.says_none, EMPTY, name)
     told = act.mentions(scene.ontology.slots)
 
-    outcomes = (
+    outcomes: tuple[tuple[Flag | bool, Callable[[], User]], ...] = (
         (conflicts.any(), lambda: correct(user, act.items[conflict], scene, Draws(scene.key))),
         (has_doubt, lambda: user.with_requests(goal.requests.grow(told).fill(told, name))),
         (

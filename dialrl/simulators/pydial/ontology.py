@@ -4,13 +4,12 @@ The search slots come first, in alphabetical order, then `name`, then any other 
 then those that can only be asked about.
 """
 
-import numpy as np
-from flax import struct
 from jaxtyping import Array, Int
 
-from dialrl.core import static
+from dialrl.core import Node, static
 from dialrl.domains.domain import NAME, Domain
 from dialrl.draws import Draws
+from dialrl.simulators.arrays import table
 from dialrl.simulators.pydial.acts import BARE, EMPTY
 from dialrl.simulators.pydial.hash_order import python2_order
 
@@ -25,7 +24,7 @@ def system_act_width(search_slots: int) -> int:
     return max(8, search_slots + 1)
 
 
-class Ontology(struct.PyTreeNode):
+class Ontology(Node):
     search_slots: int = static()
     sizes: tuple[int, ...] = static()  # the number of values of each informable slot
     belief_order: tuple[int, ...] = static()  # informable slots, as the belief vector has them
@@ -49,9 +48,9 @@ class Ontology(struct.PyTreeNode):
             belief_order=tuple(belief_order),
             file_order=tuple(number[name] for name in domain.requestable),
             near=number["near"] if has_near else EMPTY,
-            value_counts=np.int32(counts),
-            request_order=np.int32([number[name] for name in python2_order(domain.requestable)]),
-            tie_rank=np.int32([belief_order.index(slot) for slot in range(search)]),
+            value_counts=table(counts),
+            request_order=table([number[name] for name in python2_order(domain.requestable)]),
+            tie_rank=table([belief_order.index(slot) for slot in range(search)]),
         )
 
     @property

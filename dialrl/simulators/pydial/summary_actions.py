@@ -1,6 +1,6 @@
 """The numbering of summary actions."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from jaxtyping import Array, Int
 
@@ -13,7 +13,8 @@ def action_names(search_slots: tuple[str, ...]) -> tuple[str, ...]:
     return (*(f"{verb}_{slot}" for slot in search_slots for verb in _SLOT_VERBS), *_GLOBAL)
 
 
-class Actions(NamedTuple):
+@dataclass(frozen=True)
+class Actions:
     """Request, confirm and select for each search slot, then the seven that have no slot."""
 
     search_slots: int

@@ -7,12 +7,11 @@ Training, chat and corpus import all go through it: `blank`, then `hear`, `obser
 from functools import partial
 
 import jax
-import numpy as np
 
 from dialrl.core import Observation
 from dialrl.domains.domain import Domain
 from dialrl.draws import Key
-from dialrl.simulators.arrays import Flag, Index
+from dialrl.simulators.arrays import Flag, Index, table
 from dialrl.simulators.pydial.acts import SystemAct
 from dialrl.simulators.pydial.handcrafted import handcrafted_intent
 from dialrl.simulators.pydial.master_acts import allowed, intent_of, master_act
@@ -25,7 +24,7 @@ class System(Tracking):
 
     @classmethod
     def of(cls, domain: Domain, masks: bool) -> "System":
-        return cls(**cls.tables(domain), masks=np.bool_(masks))  # type: ignore[arg-type]
+        return cls(**cls.tables(domain), masks=table(masks, bool))
 
     @partial(jax.jit, static_argnames="views")
     def observe(self, tracker: Tracker, views: tuple[str, ...]) -> Observation:

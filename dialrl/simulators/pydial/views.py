@@ -10,7 +10,7 @@ from jaxtyping import Array, Float
 
 from dialrl.core import Block, View
 from dialrl.domains.domain import Domain
-from dialrl.simulators.arrays import one_of
+from dialrl.simulators.arrays import one_of, table
 from dialrl.simulators.pydial import database as row_sets
 from dialrl.simulators.pydial import slot_features
 from dialrl.simulators.pydial.acts import DONTCARE, EMPTY, USER_KINDS, Kind
@@ -80,7 +80,7 @@ def discourse(tracker: Tracker) -> Float[Array, "6"]:
     """ack, hello, none, repeat, silence, thankyou. The confidence in bye has no place."""
     kinds = tracker.heard.kinds
     named = (Kind.ACK, Kind.HELLO, Kind.REPEAT, Kind.THANKYOU)
-    none = jnp.sum(kinds * ~one_of(np.arange(len(kinds)), *named, Kind.BYE))
+    none = jnp.sum(kinds * ~one_of(table(range(len(kinds))), *named, Kind.BYE))
     ack, hello, repeat, thankyou = (kinds[kind] for kind in named)
     return jnp.stack([ack, hello, none, repeat, jnp.float32(0), thankyou])
 
@@ -100,7 +100,7 @@ def database_summary(rules: Tracking, tracker: Tracker) -> Float[Array, "25"]:
             [count == 0, count == 1, (count >= 2) & (count <= 4), count > 4, discriminable]
         )
 
-    return jax.vmap(group)(np.arange(1, GROUPS + 1)).ravel().astype(jnp.float32)
+    return jax.vmap(group)(table(range(1, GROUPS + 1))).ravel().astype(jnp.float32)
 
 
 def _beliefs_about(slot: int, rules: Tracking, tracker: Tracker) -> tuple[SlotBeliefs, int]:
