@@ -66,7 +66,7 @@ class Transitions(NamedTuple):
     next_legal: Bool[Array, "turns actions"]
 
 
-class _StoredTurns(NamedTuple):
+class StoredTurns(NamedTuple):
     views: Views
     legal: Bool[Array, "capacity actions"]
     action: Int[Array, "capacity"]
@@ -77,12 +77,12 @@ class _StoredTurns(NamedTuple):
 class TurnReplay(struct.PyTreeNode):
     """Turns lie in the order played, so a turn's successor is the next row and is stored once."""
 
-    turns: _StoredTurns
+    turns: StoredTurns
     added: Int[Array, ""]  # since it was last emptied, overwritten turns included
 
     @classmethod
     def empty(cls, spec: Spec, views: tuple[str, ...], capacity: int) -> Self:
-        turns = _StoredTurns(
+        turns = StoredTurns(
             views={name: jnp.zeros((capacity, *spec.view(name).shape)) for name in views},
             legal=jnp.zeros((capacity, spec.actions), bool),
             action=jnp.zeros(capacity, jnp.int32),
@@ -105,7 +105,7 @@ class TurnReplay(struct.PyTreeNode):
 
     def add(self, fresh: Dialogues) -> Self:
         last = jnp.arange(fresh.played.shape[1]) == fresh.played.sum(1, keepdims=True) - 1
-        padded = _StoredTurns(fresh.views, fresh.legal, fresh.action, fresh.reward, last)
+        padded = StoredTurns(fresh.views, fresh.legal, fresh.action, fresh.reward, last)
         rows = jax.tree.map(lambda field: jax.lax.collapse(field, 0, 2), padded)
         return self.replace(
             turns=_write(self.turns, self.places(fresh), rows),

@@ -6,18 +6,21 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from dialrl.agents import slotq_network
 from dialrl.agents.exploration import annealed, greedy
 from dialrl.agents.losses import chosen
 from dialrl.agents.networks import Network
-from dialrl.agents.replay import TurnReplay
+from dialrl.agents.replay import StoredTurns, TurnReplay
 from dialrl.core import Agent, Dialogues, Observation, Statistics, Views, static
 from dialrl.draws import Draws, Key, fold
 
 Scalar = Float[Array, ""]
 Scores = Float[Array, "*turns actions"]
+PerStep = Float[Array, "window windows"]
+
+_WIDEST_GAP = 0.3  # of a success; a larger shortfall needs no widening
 
 
 class Networks(NamedTuple):
@@ -30,6 +33,7 @@ class Networks(NamedTuple):
 class Learner(NamedTuple):
     networks: Networks
     replay: TurnReplay
+    head_start: Scalar  # dialogues that its first weights are taken to be worth
 
 
 class SlotQ(Agent, kw_only=True):
@@ -40,56 +44,81 @@ class SlotQ(Agent, kw_only=True):
     replay: int = static()
     windows: int = static()
     window: int = static()
+    deep_scale: float
+    linear_scale: float
+    timely_prior: float
+    checking_prior: float
+    known_prior: float
     settling: float
+    init_dialogues: float
     updates_start: float
     updates_end: float
-    learning_rate_start: float
-    learning_rate_end: float
+    learning_rate: float
     weight_decay_start: float
     weight_decay_end: float
+    head_decay_start: float
+    head_decay_end: float
     discount_start: float
     discount_end: float
+    average_rate_start: float
+    average_rate_end: float
+    target_rate: float
     turn_cost: float
     trace_decay: float
     gap: float
-    target_rate: float
-    average_rate: float
+    information_reward: float
+    answer_reward: float
+    timely_reward: float
+    untimely_cost: float
+    repeat_cost: float
     epsilon_start: float
     epsilon_end: float
     epsilon_dialogues: int
 
     @property
     def views(self) -> tuple[str, ...]:
-        return ("slots", "dialogue")
-
-    def new_weights(self, key: Key) -> Network:
-        return slotq_network.new_weights(Draws(key), self.spec, self.slot_units, self.context_units)
+        return ("slots", "dialogue", "actions", "progress")
 
     def q_values(self, weights: Network, views: Views) -> Scores:
-        return slotq_network.q_values(weights, self.spec, views)
+        """In successes. The network learns corrections to a fixed preference among actions."""
+        learned = slotq_network.q_values(
+            weights, self.spec, views, self.deep_scale, self.linear_scale
+        )
+        checks = np.isin(np.arange(self.spec.actions), np.array(self.spec.slot_actions)[:, 1:])
+        _, timely, known = jnp.unstack(views["actions"], axis=-1)
+        reluctance = (
+            self.timely_prior * (1 - timely)
+            + self.checking_prior * checks
+            + self.known_prior * known
+        )
+        return learned - reluctance
 
     def init(self, key: Key) -> Learner:
+        weights = slotq_network.new_weights(
+            Draws(key), self.spec, self.slot_units, self.context_units
+        )
         replay = TurnReplay.empty(self.spec, self.views, self.replay)
-        return Learner(_networks_from(self.new_weights(key)), replay)
+        return Learner(_networks_from(weights), replay, jnp.float32(0))
 
     def weights(self, learner: Learner) -> Network:
         return learner.networks.average
 
     def with_weights(self, learner: Learner, weights: Network) -> Learner:
-        return learner._replace(networks=_networks_from(weights))
+        """The heavy decay of a run's first dialogues would erase them, so that part is skipped."""
+        return Learner(_networks_from(weights), learner.replay, jnp.float32(self.init_dialogues))
 
     def act(
         self, weights: Network, memory: None, seen: Observation, key: Key
     ) -> tuple[Int[Array, ""], None]:
-        return greedy(self.q_values(weights, seen.views), seen.legal), None
+        return greedy(self.q_values(weights, seen.views), _choices(*seen)), None
 
     def explore(
         self, learner: Learner, memory: None, seen: Observation, played: Int[Array, ""], key: Key
     ) -> tuple[Int[Array, ""], None, None]:
         """At random, all the slots together weigh as much as one would."""
-        draws = Draws(key)
-        about_slot = np.isin(np.arange(self.spec.actions), self.spec.slot_actions)
-        random = draws.weighted(seen.legal / np.where(about_slot, len(self.spec.slot_actions), 1))
+        draws, slot_actions = Draws(key), self.spec.slot_actions
+        about_slot = np.isin(np.arange(self.spec.actions), slot_actions)
+        random = draws.weighted(_choices(*seen) / np.where(about_slot, len(slot_actions), 1))
         best, _ = self.act(learner.networks.online, None, seen, key)
         epsilon = annealed(self.epsilon_start, self.epsilon_end, self.epsilon_dialogues, played)
         return jnp.where(draws.chance(epsilon), random, best), None, None
@@ -98,52 +127,97 @@ class SlotQ(Agent, kw_only=True):
         self, learner: Learner, fresh: Dialogues, played: Int[Array, ""], key: Key
     ) -> tuple[Learner, Statistics]:
         replay = learner.replay.add(fresh)
-        early = self.settling / (self.settling + played)
-
-        def now(start: float, end: float) -> Scalar:
-            return end + (start - end) * early
-
-        updates = jnp.ceil(self.update_every * now(self.updates_start, self.updates_end))
-        discount = now(self.discount_start, self.discount_end)
-        descent = optax.adamw(
-            now(self.learning_rate_start, self.learning_rate_end),
-            weight_decay=now(self.weight_decay_start, self.weight_decay_end),
-        )
+        early = self.settling / (self.settling + learner.head_start + played)
+        updates = jnp.ceil(self.update_every * _blend(self.updates_start, self.updates_end, early))
 
         def update(index: Int[Array, ""], carry: tuple[Networks, Scalar]) -> tuple:
-            (online, target, average, optimiser), total = carry
+            networks, total = carry
             starts = replay.pick(fold(key, index), self.windows)
             rows = (starts + np.arange(self.window + 1)[:, None]) % replay.size
             turns = jax.tree.map(lambda stored: stored[rows], replay.turns)
-            loss, gradient = jax.value_and_grad(self.loss)(online, target, turns, discount)
-            step, optimiser = descent.update(gradient, optimiser, online)
-            online = optax.apply_updates(online, step)
-            target = optax.incremental_update(online, target, self.target_rate)
-            average = optax.incremental_update(online, average, self.average_rate)
-            return Networks(online, target, average, optimiser), total + loss
+            loss, gradient = jax.value_and_grad(self.loss)(
+                networks.online, networks.target, turns, early
+            )
+            return self._descend(networks, gradient, early), total + loss
 
         networks, total = jax.lax.fori_loop(
             0, updates.astype(jnp.int32), update, (learner.networks, 0.0)
         )
-        return Learner(networks, replay), {"td_loss": total / updates, "updates": updates}
+        return Learner(networks, replay, learner.head_start), {"td_loss": total / updates}
 
-    def loss(self, online: Network, target: Network, turns, discount: Scalar) -> Scalar:
+    def loss(self, online: Network, target: Network, turns: StoredTurns, early: Scalar) -> Scalar:
+        """Double Q(lambda) on windows of consecutive turns, whose axes are [window + 1, windows]."""
         views = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), turns.views)
         q, q_target = (self.q_values(w, views).reshape(turns.legal.shape) for w in (online, target))
-        best = greedy(q, turns.legal)
+        best = greedy(q, _choices(turns.views, turns.legal))
         value = chosen(q_target, best)
-        reward = turns.reward / self.spec.success_reward
+        returns = window_returns(
+            self.training_reward(turns, early),
+            ~turns.last[:-1] * _blend(self.discount_start, self.discount_end, early),
+            value[1:],
+            self.trace_decay * (best == turns.action)[1:],
+        )
+        # Advantage learning (Baird, 1999) widens the gaps between actions, which noise would hide.
+        shortfall = jnp.clip(value - chosen(q_target, turns.action), 0, _WIDEST_GAP)
+        wanted = jax.lax.stop_gradient(returns - self.gap * shortfall[:-1])
+        return optax.l2_loss(chosen(q, turns.action)[:-1], wanted).mean()
+
+    def training_reward(self, turns: StoredTurns, early: Scalar) -> PerStep:
+        """The benchmark's reward in successes, and hints that fade as dialogues accumulate."""
+        reward = turns.reward[:-1] / self.spec.success_reward
+        known, unanswered, repeats = jnp.unstack(jnp.diff(turns.views["progress"], axis=0), axis=-1)
+        timely = chosen(turns.views["actions"][..., 1], turns.action)[:-1]
+        hints = (
+            self.information_reward * known
+            + self.answer_reward * jax.nn.relu(-unanswered)
+            + self.timely_reward * timely
+            - self.untimely_cost * (1 - timely)
+            - self.repeat_cost * repeats
+        )
         reward = jnp.where(reward < 0, self.turn_cost * reward, reward)
-        trace = self.trace_decay * (best == turns.action)
-        ahead, returns = value[-1], []
-        for t in reversed(range(self.window)):
-            returns.append(reward[t] + jnp.where(turns.last[t], 0, discount * ahead))
-            ahead = value[t] + trace[t] * (returns[-1] - value[t])
-        shortfall = jnp.clip(value - chosen(q_target, turns.action), 0, 0.3)
-        wanted = jnp.stack(returns[::-1]) - self.gap * shortfall[:-1]
-        return optax.l2_loss(chosen(q, turns.action)[:-1], jax.lax.stop_gradient(wanted)).mean()
+        return reward + jnp.where(turns.last[:-1], 0, early * hints)
+
+    def _descend(self, networks: Networks, gradient: Network, early: Scalar) -> Networks:
+        """AdamW, with a decay of their own for the output layers."""
+        of_heads = _blend(self.head_decay_start, self.head_decay_end, early)
+        of_others = _blend(self.weight_decay_start, self.weight_decay_end, early)
+        direction, optimiser = optax.scale_by_adam().update(gradient, networks.optimiser)
+
+        def moved(path: jax.tree_util.KeyPath, weight: Array, step: Array) -> Array:
+            decay = of_heads if path[0].key in slotq_network.HEADS else of_others
+            return weight - self.learning_rate * (step + decay * weight)
+
+        online = jax.tree.map_with_path(moved, networks.online, direction)
+        average_rate = _blend(self.average_rate_start, self.average_rate_end, early)
+        return Networks(
+            online,
+            optax.incremental_update(online, networks.target, self.target_rate),
+            optax.incremental_update(online, networks.average, average_rate),
+            optimiser,
+        )
+
+
+def window_returns(
+    reward: PerStep, discount: PerStep, next_value: PerStep, next_trace: PerStep
+) -> PerStep:
+    """Watkins's lambda-returns, which bootstrap in full at the window's end."""
+    following, returns = next_value[-1], []
+    for t in reversed(range(len(reward))):
+        ahead = next_value[t] + next_trace[t] * (following - next_value[t])
+        following = reward[t] + discount[t] * ahead
+        returns.append(following)
+    return jnp.stack(returns[::-1])
+
+
+def _choices(views: Views, legal: Bool[Array, "*turns actions"]) -> Bool[Array, "*turns actions"]:
+    """The actions that the mask allows and that would make sense to a person."""
+    return legal & (views["actions"][..., 0] == 0)
+
+
+def _blend(start: float, end: float, early: Scalar) -> Scalar:
+    return end + (start - end) * early
 
 
 def _networks_from(weights: Network) -> Networks:
     target, average = (jax.tree.map(jnp.copy, weights) for _ in range(2))
-    return Networks(weights, target, average, optax.adamw(1.0).init(weights))
+    return Networks(weights, target, average, optax.scale_by_adam().init(weights))

@@ -9,37 +9,55 @@ from dialrl.agents.networks import Layer, Network, dense, new_layer
 from dialrl.core import Spec, Views
 from dialrl.draws import Draws
 
+HEADS = ("slot_head", "slot_shortcut", "context_head", "context_shortcut")
+
 _HEAD_SCALE = 0.1
+_POOLED_SCALE = 0.45  # so that the many pooled units do not drown the dialogue's own features
 
 
 def new_weights(draws: Draws, spec: Spec, slot_units: int, context_units: int) -> Network:
     verbs = len(spec.slot_actions[0])
-    slotless = spec.actions - verbs * len(spec.slot_actions)
-    (features,) = spec.view("dialogue").shape
+    value_and_slotless = 1 + spec.actions - verbs * len(spec.slot_actions)
+    of_slot, of_dialogue = spec.view("slots").shape[-1], spec.view("dialogue").shape[-1]
     return {
-        "slot": new_layer(draws, spec.view("slots").shape[1], slot_units),
-        "context0": new_layer(draws, features + 2 * slot_units, context_units),
+        "slot": new_layer(draws, of_slot, slot_units),
+        "context0": new_layer(draws, of_dialogue + 2 * slot_units, context_units),
         "context1": new_layer(draws, context_units, context_units),
         "from_slot": new_layer(draws, slot_units, slot_units),
         "from_context": new_layer(draws, context_units, slot_units),
-        "slot_advantages": new_layer(draws, slot_units, verbs, scale=_HEAD_SCALE),
-        "value_and_advantages": new_layer(draws, context_units, 1 + slotless, scale=_HEAD_SCALE),
+        "slot_head": new_layer(draws, slot_units, verbs, scale=_HEAD_SCALE),
+        "slot_shortcut": new_layer(draws, of_slot, verbs, scale=0.0),
+        "context_head": new_layer(draws, context_units, value_and_slotless, scale=_HEAD_SCALE),
+        "context_shortcut": new_layer(draws, of_dialogue, value_and_slotless, scale=0.0),
     }
 
 
-def q_values(weights: Network, spec: Spec, views: Views) -> Float[Array, "*turns actions"]:
-    """Each slot is read alone, the slots are pooled into a context, and each is read again in it."""
+def q_values(
+    weights: Network, spec: Spec, views: Views, deep_scale: float, linear_scale: float
+) -> Float[Array, "*turns actions"]:
+    """Each slot is read alone, the slots are pooled into a context, and each is read again in it.
+
+    Linear shortcuts learn the plain rules from a few dialogues. The hidden layers' part of each
+    advantage is scaled down, so that it takes over only as evidence for it builds up.
+    """
     slots = _activate(_per_slot(weights["slot"], views["slots"]))
-    context = jnp.concatenate([views["dialogue"], slots.mean(-2), slots.max(-2)], -1)
+    pooled = _POOLED_SCALE * jnp.concatenate([slots.mean(-2), slots.max(-2)], -1)
+    context = jnp.concatenate([views["dialogue"], pooled], -1)
     for layer in ("context0", "context1"):
         context = _activate(dense(weights[layer], context))
     slots = _activate(
         _per_slot(weights["from_slot"], slots)
         + dense(weights["from_context"], context)[..., None, :]
     )
-    about_slots = jax.lax.collapse(_per_slot(weights["slot_advantages"], slots), -2)
-    value, slotless = jnp.split(dense(weights["value_and_advantages"], context), [1], -1)
-    return value + _in_action_order(jnp.concatenate([about_slots, slotless], -1), spec)
+
+    about_slots = deep_scale * _per_slot(weights["slot_head"], slots)
+    about_slots += linear_scale * _per_slot(weights["slot_shortcut"], views["slots"])
+    deep = dense(weights["context_head"], context)
+    linear = linear_scale * dense(weights["context_shortcut"], views["dialogue"])
+    value = deep[..., :1] + linear[..., :1]
+    slotless = deep_scale * deep[..., 1:] + linear[..., 1:]
+    advantages = jnp.concatenate([jax.lax.collapse(about_slots, -2), slotless], -1)
+    return value + _in_action_order(advantages, spec)
 
 
 def _per_slot(layer: Layer, inputs: Float[Array, "*turns slots n"]) -> Float[Array, "..."]:

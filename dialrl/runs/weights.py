@@ -13,7 +13,7 @@ from dialrl.errors import UserError
 from dialrl.runs.checkpoints import Checkpoint
 from dialrl.simulators.registry import restore_domain, same_layout
 
-_VALUE_BLIND_VIEWS = {"slots", "dialogue"}  # their entries mean the same in every domain
+_VALUE_BLIND_VIEWS = {"slots", "dialogue", "actions", "progress"}  # the same in every domain
 
 
 def to_bytes(weights: PyTree) -> bytes:

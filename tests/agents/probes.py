@@ -16,6 +16,7 @@ PLACES, ACTIONS, END = 4, 3, -1
 SUCCESS_REWARD = 20.0
 
 _BLOCKS = (Block("user_act", 0, 2), Block("user_informs", 2, 3), Block("user_requests", 3, 4))
+_HINTS = (View("actions", (ACTIONS, 3)), View("progress", (3,)))  # all zero: they hint nothing
 SPEC = Spec(
     action_names=("left", "middle", "right"),
     views=(
@@ -25,6 +26,7 @@ SPEC = Spec(
         ),
         View("turn", (PLACES,), _BLOCKS),
         View("slots", (1, PLACES)),
+        *_HINTS,
     ),
     max_steps=3,
     success_reward=SUCCESS_REWARD,
@@ -65,7 +67,10 @@ class Probe(Simulator):
 
     def observe(self, state, views):
         place = jax.nn.one_hot(state.place, PLACES)
-        shown = {name: place.reshape(self.spec.view(name).shape) for name in views}
+        shown = {
+            view.name: jnp.zeros(view.shape) if view in _HINTS else place.reshape(view.shape)
+            for view in map(self.spec.view, views)
+        }
         return Observation(shown, self.legal[state.place])
 
     def resolve(self, state, action, key):

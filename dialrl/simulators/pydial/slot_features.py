@@ -1,8 +1,10 @@
-"""The views `slots` and `dialogue`, which never say which slot or value is which.
+"""The views `slots`, `dialogue`, `actions` and `progress`, which name no slot and no value.
 
 Their entries mean the same in every domain, and lie between 0 and about 1. Stored weights depend
 on their order and scale. No step costs more than one pass over the rows for each search slot.
 """
+
+from collections.abc import Callable
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,14 +12,16 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, UInt32
 
 from dialrl.core import Block, View
+from dialrl.simulators.arrays import Index
 from dialrl.simulators.pydial import database as row_sets
 from dialrl.simulators.pydial.acts import DONTCARE, EMPTY, USER_KINDS, is_real
 from dialrl.simulators.pydial.database import WORD, Rows
 from dialrl.simulators.pydial.evidence import Method
-from dialrl.simulators.pydial.master_acts import ENOUGH_ACCEPTED
-from dialrl.simulators.pydial.summary_actions import SLOT_ACTIONS
+from dialrl.simulators.pydial.master_acts import ENOUGH_ACCEPTED, allowed
+from dialrl.simulators.pydial.summary_actions import REQUEST, SLOT_ACTIONS
 from dialrl.simulators.pydial.tracker import Tracker, Tracking
 
+SETTLED = 0.93  # a belief that takes two clear hearings, or one without errors
 SAMPLED_ROWS = 12  # of those that match, to judge how much a slot varies among them
 
 # The entries of each view, in order, and how many numbers each takes.
@@ -28,6 +32,7 @@ SLOT_FEATURES = {
     "asked": 6,  # how often requested, confirmed and selected; whether the last act did so
     "offer": 3,  # the last act stated it; the belief in the offered row's value, and against it
     "database": 8,  # see `_in_database`
+    "risk": 3,  # belief against the next offer; belief short of acceptance; the least sure slot
 }
 DIALOGUE_FEATURES = {
     "user_act": len(USER_KINDS),
@@ -38,7 +43,12 @@ DIALOGUE_FEATURES = {
     "history": 6,
     "constraints": 7,
     "matches": 9,
+    "real_values": 5,  # at least one, two, three, four accepted; how much was just informed
+    "informing": 10,  # see `_about_informing`
+    "progress": 4,
 }
+ACTION_FEATURES = {"senseless": 1, "timely": 1, "already_known": 1}
+PROGRESS_FEATURES = {"known": 1, "unanswered": 1, "repeats": 1}
 
 _METHODS = np.array(
     [Method.BY_CONSTRAINTS, Method.BY_NAME, Method.FINISHED, Method.BY_ALTERNATIVES]
@@ -61,8 +71,13 @@ def slots(rules: Tracking, tracker: Tracker) -> Float[Array, "slots features"]:
             for confidence in (tracker.heard.informed, tracker.heard.requested, tracker.requested)
         ],
         "asked": [*_few(times), *(actions == history.last_act.action)],
-        "offer": [history.last_act.mentions(search), *_about_offer(rules, tracker)],
+        "offer": [history.last_act.mentions(search), *_about_last_offer(rules, tracker)],
         "database": _in_database(rules, tracker),
+        "risk": [
+            _against_next_offer(rules, tracker),
+            jnp.where(accepted, 0, top),
+            top == jnp.min(jnp.where(accepted, top, jnp.inf)),
+        ],
     }
     return _stacked(features, SLOT_FEATURES)
 
@@ -74,7 +89,9 @@ def dialogue(rules: Tracking, tracker: Tracker) -> Float[Array, "features"]:
     is_info = np.arange(rules.ontology.slots) > name
     informs = (actions.inform, actions.by_name, actions.alternatives, actions.reqmore)
     top, accepted = now.leaders.beliefs[0], now.accepted != EMPTY
-    matches = row_sets.count(now.rows)
+    matches, real_values = row_sets.count(now.rows), jnp.sum(is_real(now.accepted))
+    against_offer = _about_last_offer(rules, tracker)[1]
+    known, unanswered, repeats = progress(rules, tracker)
     features = {
         "user_act": [*tracker.heard.kinds],
         "method": [*tracker.method[_METHODS], *(now.mode == _METHODS), tracker.wants_alternatives],
@@ -103,7 +120,7 @@ def dialogue(rules: Tracking, tracker: Tracker) -> Float[Array, "features"]:
         ],
         "constraints": [
             _few(tracker.accepted_slots / 3),
-            _few(jnp.sum(is_real(now.accepted)) / 3),
+            _few(real_values / 3),
             tracker.accepted_slots >= min(ENOUGH_ACCEPTED - 1, len(top)),
             tracker.accepted_slots >= min(ENOUGH_ACCEPTED, len(top)),
             (tracker.accepted_slots >= ENOUGH_ACCEPTED) | ~now.discriminable,
@@ -117,30 +134,121 @@ def dialogue(rules: Tracking, tracker: Tracker) -> Float[Array, "features"]:
             _many(matches),
             now.discriminable,
             tracker.has_offered,
-            (now.rows & history.last_offered_rows).any(),
+            _offer_stands(tracker),
             (now.rows & ~history.offered_rows).any(),
-            jnp.max(_about_offer(rules, tracker)[1]),
+            jnp.max(against_offer),
+        ],
+        "real_values": [
+            *(real_values >= count for count in (1, 2, 3, 4)),
+            jnp.minimum(tracker.heard.informed.sum() / 2, 1),
+        ],
+        "informing": _about_informing(rules, tracker),
+        "progress": [
+            known / ENOUGH_ACCEPTED,
+            _offer_stands(tracker) * jnp.prod(1 - against_offer),
+            jnp.minimum(unanswered / 3, 1),
+            jnp.minimum(repeats / 5, 1),
         ],
     }
     return _stacked(features, DIALOGUE_FEATURES)
 
 
-def layouts(search_slots: int) -> tuple[View, View]:
+def each_action(rules: Tracking, tracker: Tracker) -> Float[Array, "actions 3"]:
+    """Whether each action would make no sense, whether it is timely, and how far its slot is known.
+
+    With masks off, PyDial's user answers a choice between two values that nobody has mentioned
+    more reliably than a plain question. Such an act is senseless, as are checking a settled value
+    and anything but bye after a bye. An inform is timely when PyDial's masks would allow it.
+    """
+    now, actions, offered = tracker.now, rules.actions, tracker.has_offered
+    numbers = np.arange(actions.count)
+    suitable = allowed(tracker, masks=jnp.bool_(True))
+    known = jnp.repeat(now.leaders.beliefs[0], len(SLOT_ACTIONS))
+    known = jnp.pad(known, (0, actions.count - actions.inform))
+    is_needless_check = (numbers % len(SLOT_ACTIONS) != REQUEST) & (known > SETTLED)
+    sensible = (
+        (suitable & ~is_needless_check)
+        | (numbers == actions.inform)
+        | ((numbers == actions.by_name) & (offered | (now.name != EMPTY)))
+        | ((numbers == actions.alternatives) & offered)
+    )
+    sensible = jnp.where(suitable[actions.bye], numbers == actions.bye, sensible)
+    timely = suitable & (numbers >= actions.inform) & (numbers <= actions.bye)
+    features = {"senseless": [~sensible], "timely": [timely], "already_known": [known]}
+    return _stacked(features, ACTION_FEATURES)
+
+
+def progress(rules: Tracking, tracker: Tracker) -> Float[Array, "3"]:
+    """Counts whose changes say how well a turn went, before the dialogue's end does."""
+    features = {
+        "known": [jnp.minimum(tracker.now.leaders.beliefs[0].sum(), ENOUGH_ACCEPTED)],
+        "unanswered": [tracker.requested.sum()],
+        "repeats": [tracker.history.repeats],
+    }
+    return _stacked(features, PROGRESS_FEATURES)
+
+
+VIEWS: dict[str, Callable[[Tracking, Tracker], Float[Array, "..."]]] = {
+    "slots": slots,
+    "dialogue": dialogue,
+    "actions": each_action,
+    "progress": progress,
+}
+
+
+def layouts(rules: Tracking) -> tuple[View, ...]:
     def view(name: str, rows: tuple[int, ...], sizes: dict[str, int]) -> View:
         edges = np.cumsum([0, *sizes.values()]).tolist()
         return View(name, (*rows, edges[-1]), tuple(map(Block, sizes, edges, edges[1:])))
 
-    return view("slots", (search_slots,), SLOT_FEATURES), view("dialogue", (), DIALOGUE_FEATURES)
+    return (
+        view("slots", (rules.ontology.search_slots,), SLOT_FEATURES),
+        view("dialogue", (), DIALOGUE_FEATURES),
+        view("actions", (rules.actions.count,), ACTION_FEATURES),
+        view("progress", (), PROGRESS_FEATURES),
+    )
 
 
-def _about_offer(rules: Tracking, tracker: Tracker) -> list[Float[Array, "slots"]]:
-    """The belief that the user wants the value of the row on offer, and that they want another."""
-    beliefs, database = tracker.search, rules.database
+def _about_informing(rules: Tracking, tracker: Tracker) -> list[Array]:
+    """Which informs are timely, and what they would say."""
+    now, history, actions = tracker.now, tracker.history, rules.actions
+    act, stands, matches = history.last_act, _offer_stands(tracker), now.rows.any()
+    searched = (act.action == actions.inform) | (act.action == actions.alternatives)
+    would_repeat = searched & jnp.where(act.is_offer, stands, ~matches)
+    return [
+        *allowed(tracker, masks=jnp.bool_(True))[actions.inform : actions.bye],
+        would_repeat,
+        stands & ~would_repeat,
+        matches & ~stands,
+        jnp.prod(1 - _against_next_offer(rules, tracker)),
+        (now.name != EMPTY) & (now.name != history.last_offered),
+        tracker.has_offered * jnp.minimum(tracker.heard.requested.max(), 1),
+        jnp.prod(jnp.where(now.accepted != EMPTY, now.leaders.beliefs[0], 1)),
+    ]
+
+
+def _offer_stands(tracker: Tracker) -> Bool[Array, ""]:
+    return (tracker.now.rows & tracker.history.last_offered_rows).any()
+
+
+def _about_last_offer(rules: Tracking, tracker: Tracker) -> list[Float[Array, "slots"]]:
+    row = rules.database.first_rows[tracker.history.last_offered]
+    return [tracker.has_offered * belief for belief in _for_and_against(rules, tracker, row)]
+
+
+def _against_next_offer(rules: Tracking, tracker: Tracker) -> Float[Array, "slots"]:
+    rows = tracker.now.rows
+    candidates = jnp.where(_offer_stands(tracker), rows & tracker.history.last_offered_rows, rows)
+    return rows.any() * _for_and_against(rules, tracker, row_sets.first(candidates))[1]
+
+
+def _for_and_against(rules: Tracking, tracker: Tracker, row: Index) -> list[Float[Array, "slots"]]:
+    """The belief that the user wants a row's value, and that they want another."""
+    beliefs = tracker.search
     search, width = beliefs.mass.shape
-    values = database.cells[database.first_rows[tracker.history.last_offered], :search]
+    values = rules.database.cells[row, :search]
     wanted = jnp.where(values < width, beliefs.mass[np.arange(search), values % width], 0)
-    other = jnp.maximum(1 - beliefs.none - beliefs.mass[:, DONTCARE] - wanted, 0)
-    return [tracker.has_offered * wanted, tracker.has_offered * other]
+    return [wanted, jnp.maximum(1 - beliefs.none - beliefs.mass[:, DONTCARE] - wanted, 0)]
 
 
 def _in_database(rules: Tracking, tracker: Tracker) -> list[Array]:

@@ -113,8 +113,7 @@ VIEWS: dict[str, Callable[[Tracking, Tracker], Float[Array, "..."]]] = {
     "sorted_belief": sorted_belief,
     "turn": turn,
     "current_slots": current_slots,
-    "slots": slot_features.slots,
-    "dialogue": slot_features.dialogue,
+    **slot_features.VIEWS,
 }
 
 
@@ -147,7 +146,7 @@ def layouts(rules: Tracking, domain: Domain) -> tuple[View, ...]:
             heard | {"action": rules.actions.count} | context | {"turn": 1, "database": summary},
         ),
         _view("current_slots", dict.fromkeys(domain.search_slots, 1)),
-        *slot_features.layouts(ontology.search_slots),
+        *slot_features.layouts(rules),
     )
 
 
