@@ -1,6 +1,6 @@
 """Compare dialrl's TC-Bot with what the original did. Exits with 1 if they disagree.
 
-    python scripts/agreement_tcbot.py --traces tcbot_traces.jsonl.gz --statistics tcbot.json
+    python -m scripts.agreement_tcbot --traces tcbot_traces.jsonl.gz --statistics tcbot.json
 
 With neither option, both files are taken from $DIALRL_REFERENCE.
 """

@@ -69,9 +69,22 @@ class KnowledgeBase(NamedTuple):
 
     def tally(self, slot: Slot, belief: Values) -> Int[Array, "most"]:
         """How many matching rows hold each of the slot's `spellings`."""
-        bits = (self.matching(belief)[:, None] >> np.arange(_WORD, dtype=np.uint32)) & 1
-        zeros = jnp.zeros(self.spellings.shape[1], jnp.int32)
-        return zeros.at[self.cells[slot]].add(bits.astype(jnp.int32), mode="drop")
+        rows = self.matching(belief)
+
+        def count_word(word: Int[Array, ""], tally: Array) -> Array:
+            def count_lowest_row(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+                bits, tally = carry
+                bit = lax.population_count(~bits & (bits - 1)).astype(jnp.int32)
+                cell = self.cells[slot, word, bit]
+                return bits & (bits - 1), lax.dynamic_update_index_in_dim(
+                    tally, tally[cell] + 1, cell, 0
+                )
+
+            return lax.while_loop(lambda c: c[0] != 0, count_lowest_row, (rows[word], tally))[1]
+
+        # The place after the last spelling counts the rows that lack the slot.
+        zeros = jnp.zeros(self.spellings.shape[1] + 1, jnp.int32)
+        return lax.fori_loop(0, len(rows), count_word, zeros)[:-1]
 
     def commonest(self, slot: Slot, belief: Values) -> Int[Array, ""]:
         """The slot's most frequent spelling in the matching rows, or NOMATCH.

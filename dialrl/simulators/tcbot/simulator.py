@@ -1,7 +1,8 @@
 """TC-Bot as a `Simulator`: the order of a step, and what it pays."""
 
+from collections.abc import Callable
 from functools import lru_cache
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +13,7 @@ from dialrl.core import Observation, Outcome, Simulator, Spec, TimeStep, static
 from dialrl.domains.movies import MovieDomain
 from dialrl.domains.movies_files import SLOTS
 from dialrl.draws import Draws, Key
-from dialrl.simulators.arrays import first_match
+from dialrl.simulators.arrays import first_match, one_by_one
 from dialrl.simulators.tcbot import tracker, user
 from dialrl.simulators.tcbot.acts import (
     ACTION_NAMES,
@@ -83,6 +84,9 @@ class TCBot(Simulator):
     def with_noise(self, lowest: float, highest: float) -> Self:
         return self.replace(noise=jnp.asarray(np.array([lowest, highest], np.float32)))
 
+    def each(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return one_by_one(function)
+
     def goal(self, index: Int[Array, ""]) -> Goal:
         return jax.tree.map(lambda column: column[index], self.goals)
 
@@ -119,7 +123,7 @@ class TCBot(Simulator):
         """TC-Bot's rule agent, which asks six questions, books and leaves, whatever it hears."""
         step = jnp.minimum(state.tracker.turn // 2, len(RULE_AGENT) - 1)
         action = jnp.asarray(RULE_AGENT)[step]
-        return tracker.fill(action, state.tracker.belief, self.kb, look_up=False)
+        return tracker.fill(action, state.tracker.belief, self.kb)
 
     def play(self, state: State, act: SystemAct, key: Key) -> tuple[State, TimeStep]:
         draws = Draws(key)

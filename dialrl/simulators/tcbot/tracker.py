@@ -57,16 +57,16 @@ class Tracker(NamedTuple):
         return Tracker(overwrite(self.belief, act.informs), self.user, said, self.turn + 1)
 
 
-def fill(
-    action: Int[Array, ""], belief: Values, kb: KnowledgeBase, look_up: bool = True
-) -> SystemAct:
-    """An action with its values. A policy that never offers a row's value need not `look_up`."""
+def fill(action: Int[Array, ""], belief: Values, kb: KnowledgeBase) -> SystemAct:
+    """An action with its values."""
     label, slot = jnp.asarray(ACTION_LABELS)[action], jnp.asarray(ACTION_SLOTS)[action]
     available = kb.any_match(belief)
-    value = jnp.where(available, AVAILABLE, NOMATCH)
-    if look_up:
-        about_tickets = (slot == TICKET) | (slot == TASKCOMPLETE)
-        value = jnp.where(about_tickets, value, kb.commonest(slot, belief))
+    about_a_column = (label == Label.INFORM) & (slot != TICKET) & (slot != TASKCOMPLETE)
+    value = jax.lax.cond(
+        available & about_a_column,
+        lambda: kb.commonest(slot, belief),
+        lambda: jnp.where(available, AVAILABLE, NOMATCH),
+    )
     summary = jnp.where(available & (belief == DONTCARE), ABSENT, belief)
     informed = only(jnp.where(label == Label.INFORM, slot, NO_SLOT))
     informs = put(jnp.where(slot == TASKCOMPLETE, summary, ABSENT), informed, value)

@@ -50,7 +50,9 @@ class Dialogue:
     def say(self, *actions):
         """What the system said last, and the reply as heard."""
         for action in actions:
-            act, self.state, self.paid = step(self.simulator, self.state, ACTION_NAMES.index(action))
+            act, self.state, self.paid = step(
+                self.simulator, self.state, ACTION_NAMES.index(action)
+            )
         return self.simulator.describe_act(act), self.simulator.describe_user(self.state)[1]
 
     @property
