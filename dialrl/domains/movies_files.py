@@ -35,7 +35,10 @@ class _DataUnpickler(pickle._Unpickler):
     """Builds lists, dicts, strings and numbers. Every other object needs `find_class`."""
 
     def find_class(self, module: str, name: str) -> NoReturn:
-        raise UserError(f"names the class or function {module + '.' + name!r}")
+        dotted = f"{module}.{name}"
+        if not dotted.replace(".", "").isidentifier():  # text that happens to start with c or i
+            raise pickle.UnpicklingError
+        raise UserError(f"names the class or function {dotted!r}")
 
 
 def read(path: Path) -> Any:
