@@ -91,7 +91,7 @@ class Tracker(NamedTuple):
         """The memory after `lengths` turns of a ring from row `first` on. It passes no gradient."""
         if not (self.remembers and longest):
             return memory
-        weights, memory = jax.lax.stop_gradient((weights, memory))
+        weights, memory, turns = jax.lax.stop_gradient((weights, memory, ring["turn"]))
         # Most burn-ins are far shorter than the longest, so their turns are laid end to end.
         chunk = 2 * len(first)
         ends = jnp.cumsum(lengths)
@@ -100,8 +100,8 @@ class Tracker(NamedTuple):
         def drive_chunk(index: Int[Array, ""], drives: Array) -> Array:
             place = index * chunk + jnp.arange(chunk)
             owner = (ends[:-1] <= place[:, None]).sum(1)
-            rows = (place + (first - begins)[owner]) % len(ring["turn"])
-            return drives.at[index].set(self.drive(weights, {"turn": ring["turn"][rows]}))
+            rows = (place + (first - begins)[owner]) % len(turns)
+            return drives.at[index].set(self.drive(weights, {"turn": turns[rows]}))
 
         drives = jax.lax.empty(((longest + 1) // 2, chunk, self.width), jnp.float32)
         drives = jax.lax.fori_loop(0, -(-ends[-1] // chunk), drive_chunk, drives)
