@@ -1,7 +1,7 @@
 defaults: [policy, _self_]
 
 dialogues: 300 # test dialogues played with each checkpoint
-out: null # the folder to write to; by default inspect/ in the run's folder
+out: null # the folder to write to; by default under inspect/ in the run's folder
 
 limits:
   dialogues: int [8, 2000]

@@ -21,9 +21,12 @@ def main(argv: list[str]) -> None:
     config = configure("inspect", __doc__, argv)
     if not config["checkpoint"]:
         raise UserError("inspect needs checkpoint=RUN, a folder that `dialrl train` wrote.")
-    file = checkpoints.locate(Path(config["checkpoint"]))[0]
+    named = Path(config["checkpoint"])
+    file = checkpoints.locate(named)[0]
     in_run = file.parent.name == checkpoints.FOLDER
-    out = Path(config["out"] or file.parents[in_run] / "inspect")
+    # A folder for each named file, so that one policy's figures never replace another's.
+    own_folder = file.parents[in_run] / "inspect" / (file.stem if named.is_file() else "")
+    out = Path(config["out"] or own_folder)
 
     def opened(path: Path) -> Subject:
         return open_subjects({**config, "checkpoint": path})[0]
