@@ -9,4 +9,4 @@ experiment:
   title: "Su et al. (2017), Figure 3(b): with and without demonstrations"
   sweeps:
     - algo=tracer,enacer demos=none
-    - algo=tracer,enacer
+    - algo=tracer,enacer demos=dstc2

@@ -1,7 +1,6 @@
 """Each simulator's way into and out of logs."""
 
 from collections.abc import Iterator
-from operator import itemgetter
 from typing import Any
 
 import jax
@@ -31,7 +30,7 @@ def as_records(simulator: Simulator, transcripts: Transcripts) -> Iterator[Recor
     leaves, structure = jax.tree.flatten((transcripts.states, transcripts.acts))
     for number, played in enumerate(transcripts.dialogues.played):
         turns = (
-            log_turn(simulator, *structure.unflatten(map(itemgetter((number, step)), leaves)))
+            log_turn(simulator, *jax.tree.unflatten(structure, [x[number, step] for x in leaves]))
             for step in range(played.sum())
         )
         success = bool(transcripts.outcome.success[number])

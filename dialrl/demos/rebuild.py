@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import jax
 import numpy as np
 import optax
-from jaxtyping import Array, Bool, Int, PyTree
+from jaxtyping import Array, ArrayLike, Bool, Int, PyTree
 
 from dialrl.core import Observation, Simulator
 from dialrl.demos.examples import Examples, joined
@@ -82,9 +82,14 @@ def _blank(simulator: Simulator, *, dialect: type[Dialect]) -> PyTree:
 
 @Program
 def _follow(
-    simulator: Simulator, tracker: PyTree, opens: Array, turns: PyTree, *, dialect: type[Dialect]
+    simulator: Simulator,
+    tracker: PyTree,
+    opens: Bool[ArrayLike, "turns"],
+    turns: PyTree,
+    *,
+    dialect: type[Dialect],
 ) -> tuple[PyTree, tuple[Observation, Int[Array, "turns"]]]:
-    def step(tracker: PyTree, given: tuple[Array, PyTree]) -> tuple[PyTree, Any]:
+    def step(tracker: PyTree, given: tuple[ArrayLike, PyTree]) -> tuple[PyTree, Any]:
         is_first, turn = given
         tracker = optax.tree.where(is_first, dialect.blank(simulator), tracker)
         return dialect.replay(simulator, tracker, turn)
