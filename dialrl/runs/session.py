@@ -102,11 +102,13 @@ class Session:
     def _summary(self, finished: bool) -> Summary:
         """An unfinished run is scored at the last test point that every seed has reached."""
         logs = [seed.log for seed in self._seeds]
-        tests = min(len(log.rows) for log in logs)
+        # By dialogues, not by position: an extended run keeps the tests at its earlier ends.
+        tests = [{row["dialogues"]: row for row in list(log.rows)} for log in logs]
+        last = max(set.intersection(*map(set, tests)), default=None)
         test_dialogues = self._config["train"]["test_dialogues"]
         summary = {
             "finished": finished,
-            **scores_of([log.rows[tests - 1] for log in logs] if tests else [], test_dialogues),
+            **scores_of([rows[last] for rows in tests if last in rows], test_dialogues),
             "progress": fmean(log.dialogues / self._end for log in logs) if self._end else 1.0,
             "seeds": [seed.seed for seed in self._seeds],
             "test_dialogues": test_dialogues,

@@ -112,6 +112,16 @@ def test_an_extended_run_ends_as_one_that_was_long_from_the_start(dialrl, small_
     assert checkpoints.first(moved).weights == checkpoints.first(small_run).weights
 
 
+def test_a_run_extended_with_only_some_seeds_finished_is_scored_at_its_end(small_run, tmp_path):
+    config = small.config(tmp_path, {"train.dialogues": 50, "cores": 1})
+    with pytest.raises(Stopped):
+        train(config, stop=(tmp_path / "resume/seed0.msgpack").exists)
+    run = resume(tmp_path, config | {"train": config["train"] | {"dialogues": 200}})
+    assert [row["dialogues"] for row in run.metrics] == [0, 50, 100, 200, 0, 100, 200]
+    assert run.summary["dialogues"] == 200
+    assert run.summary["per_seed"] == read_run(small_run).summary["per_seed"]
+
+
 @pytest.mark.parametrize("writes", [1, 5, 9, 13])
 def test_a_full_disk_gives_a_plain_error_and_loses_nothing(
     dialrl, small_run, tmp_path, monkeypatch, writes
