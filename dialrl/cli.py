@@ -9,7 +9,7 @@ import sys
 
 from dialrl import __version__
 from dialrl.caches import note_sources
-from dialrl.errors import UserError, explain
+from dialrl.errors import UserError, explain, is_foreseen
 from dialrl.runtime import configure_jax
 
 # Each is the module dialrl.commands.NAME, with a function main(argv).
@@ -59,7 +59,9 @@ def main(argv: list[str] | None = None) -> int:
     except BrokenPipeError:  # the reader left, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (UserError, OSError) as error:
+    except Exception as error:
+        if not is_foreseen(error):
+            raise
         print(explain(error), file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -38,6 +38,11 @@ MISTAKES = {
     "train -m noise=0,0.1 domain=absent": "absent",
     "train -m noise=0,0.1 hydra/launcher=joblb": "joblib",
     "eval -m algo=random hydra/launcher=joblib hydra.launcher.njobs=2": "njobs",
+    "train -m seed=range(0,5,0)": "step",
+    "train -m noise=range(0,1,0.0)": "step",
+    "train -m seed=range(2000000000)": "over 10000 jobs",
+    "train resume=~no_such_user/run": "no such folder",
+    "eval checkpoint=~no_such_user/run": "no run or checkpoint",
     "train +experiment=su_fig9": "su_fig2",
     "eval": "checkpoint=RUN",
     "eval algo=tracer": "checkpoint=RUN",
@@ -54,6 +59,14 @@ def test_a_mistake_gets_plain_lines_and_leaves_nothing(dialrl, tmp_path, monkeyp
     assert re.search(cause, err)
     assert len(err.splitlines()) <= 2
     assert not list(tmp_path.iterdir())
+
+
+def test_running_out_of_memory_gets_a_plain_line(dialrl, monkeypatch):
+    import jax.numpy as jnp
+
+    monkeypatch.setattr("dialrl.commands.train.main", lambda _: jnp.zeros((2**30, 2**28)).sum())
+    status, _, err = dialrl("train")
+    assert (status, len(err.splitlines()), "algo.replay" in err) == (1, 1, True)
 
 
 def test_help_and_mistakes_do_not_wait_for_jax(tmp_path):

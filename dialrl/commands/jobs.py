@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dialrl.commands.stopping import Stop
 from dialrl.config.sweeps import Job
-from dialrl.errors import UserError, explain
+from dialrl.errors import UserError, explain, is_foreseen
 from dialrl.files import write_atomically
 from dialrl.runs.folders import SETUP
 from dialrl.runs.listener import Stopped
@@ -68,7 +68,7 @@ def run_job(command: str, typed: str, sweep_folder: Path, job: Job, cores: int |
     except Stopped:
         pass
     except Exception as error:
-        details = "" if isinstance(error, UserError | OSError) else traceback.format_exc()
+        details = "" if is_foreseen(error) else traceback.format_exc()
         report = f"{explain(error)}\n\n{details}"
         write_atomically(failure_file(sweep_folder, job), report.encode())
 

@@ -8,6 +8,7 @@ Runs whose settings differ only in their seeds are pooled, and each result is
 named by the keys that set it apart.
 """
 
+import os
 import re
 from argparse import RawDescriptionHelpFormatter
 from collections.abc import Sequence
@@ -31,7 +32,7 @@ def main(argv: list[str]) -> None:
     )
     add = parser.add_argument
     add("folders", metavar="DIR", nargs="+", type=Path, help="a run, or a folder with runs in it")
-    add("--out", type=Path, help="where to write; by default report/ in the first DIR")
+    add("--out", type=_path, help="where to write; by default report/ in the first DIR")
     add("--level", type=float, default=LEVEL, help="count the dialogues to this success rate (0.9)")
     add("--title", help="for the page and the plots")
     given = parser.parse_intermixed_args([re.sub("^(?=(out|level|title)=)", "--", a) for a in argv])
@@ -40,13 +41,17 @@ def main(argv: list[str]) -> None:
     report(given.folders, given.out or given.folders[0] / "report", given.title, given.level)
 
 
+def _path(text: str) -> Path:
+    return Path(os.path.expanduser(text))
+
+
 def report(
     folders: Sequence[Path], out: Path, title: str | None = None, level: float = LEVEL
 ) -> None:
     runs, damaged = _read(folders)
     from dialrl.analysis.report import write_report  # matplotlib takes a second to import
 
-    written = write_report(group(runs), out.expanduser(), title or "", level, damaged)
+    written = write_report(group(runs), out, title or "", level, damaged)
     _show(written.table)
     for note in written.notes:
         say(note)

@@ -13,8 +13,9 @@ from dialrl.commands.launchers import Launcher
 from dialrl.commands.stopping import Stop
 from dialrl.commands.sweep_display import say_failures, say_table, watching
 from dialrl.config import sweeps
+from dialrl.config.limits import anchored
 from dialrl.config.overrides import is_hydra_key, is_swept, value_of
-from dialrl.config.resuming import amended
+from dialrl.config.resuming import amended_jobs
 from dialrl.config.sweeps import Sweep
 from dialrl.errors import UserError, explain
 from dialrl.runs.folders import claimed, locked, refuse_taken
@@ -24,7 +25,7 @@ from dialrl.runs.records import config_text
 def start(arguments: Arguments) -> int:
     command, config_dir = arguments.command, arguments.config_dir
     out = value_of("out", arguments.overrides.get("out", "null"))
-    out = out and str(Path(out).expanduser().absolute())
+    out = out and str(Path(anchored(out)).absolute())
     if is_swept("experiment", arguments.overrides.get("experiment", "")):
         raise UserError("Run one experiment at a time; `make reproduce` runs them all in turn.")
     launcher = Launcher(command, arguments.overrides, config_dir)
@@ -61,28 +62,15 @@ def resume(arguments: Arguments, folder: Path) -> int:
             raise UserError(f"{folder} holds a search. Resume its unfinished trials one at a time.")
         hydra = {key: text for key, text in arguments.overrides.items() if is_hydra_key(key)}
         changes = {key: text for key, text in arguments.overrides.items() if key not in hydra}
-        jobs = [
-            job._replace(config=job.config and amended(job.config, changes)) for job in sweep.jobs
-        ]
+        jobs = amended_jobs(sweep.jobs, changes)
         settings = hydra if "hydra/launcher" in hydra else sweep.launcher | hydra
         sweep = sweep._replace(jobs=jobs, launcher=settings)
         launcher = Launcher("train", settings, arguments.config_dir)
-        _refuse_shortening(sweep, folder)
         sweeps.write(folder, sweep)
         for job in jobs:
             failure_file(folder, job).unlink(missing_ok=True)
         say(f"Resuming {len(jobs)} jobs in {short_path(folder)}")
         return _run(sweep, folder, launcher)
-
-
-def _refuse_shortening(sweep: Sweep, folder: Path) -> None:
-    for job, before in zip(sweep.jobs, sweeps.read(folder).jobs, strict=True):
-        if job.config and before.config:
-            wanted, planned = (each["train"]["dialogues"] for each in (job.config, before.config))
-            if wanted < planned:
-                raise UserError(
-                    f"train.dialogues={wanted} is below the sweep's {planned}. Raise it."
-                )
 
 
 def _run(sweep: Sweep, folder: Path, launcher: Launcher) -> int:

@@ -14,6 +14,7 @@ Add --cfg job to a command to see them.
 from pathlib import Path
 
 from dialrl.commands.arguments import Arguments, parse
+from dialrl.config.limits import anchored
 from dialrl.config.overrides import value_of
 from dialrl.config.resuming import amended
 from dialrl.errors import UserError
@@ -26,7 +27,7 @@ def main(argv: list[str]) -> int:
     arguments = parse("train", __doc__, argv)
     resumed = value_of("resume", arguments.overrides.get("resume", "null"))
     if resumed is not None:
-        return _resume(arguments, Path(resumed).expanduser().absolute())
+        return _resume(arguments, Path(anchored(resumed)).absolute())
     if arguments.multirun or "experiment" in arguments.overrides:
         from dialrl.commands import sweeps
 

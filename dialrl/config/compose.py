@@ -15,6 +15,7 @@ from dialrl.runs import checkpoints
 from dialrl.runs.records import Config
 from dialrl.simulators.registry import DOMAIN_KEYS
 
+KEYLESS_PRESETS = ("none", *FIXED_POLICIES)  # of demos and algo
 _SECTIONS = ("algo", "sim", "demos", "train")
 
 
@@ -32,6 +33,7 @@ def compose(command: str, values: Mapping[str, Any], config_dir: str | None = No
     config = resolved(files.load(command, presets | overrides))
     if command != "train":
         config.pop("train", None)  # a simulator's preset brings its protocol along
+    _refuse_incomplete(config, overrides)
     _refuse_unread(command, config, overrides, files)
     config.pop("experiment", None)  # it describes a sweep, and no one job
     if trained:
@@ -49,6 +51,17 @@ def compose(command: str, values: Mapping[str, Any], config_dir: str | None = No
     if (domain := config.get("domain")) and (os.sep in domain or Path(domain).suffix):
         config["domain"] = anchored(domain)
     return config
+
+
+def _refuse_incomplete(config: Config, overrides: Overrides) -> None:
+    """A user's preset gets its name, and the keys that it does not change, from a packaged one."""
+    for group in overrides.keys() & config.keys() & {"algo", "sim", "demos"}:
+        section = config[group] if isinstance(config[group], dict) else {}
+        if "name" not in section or not ("limits" in section or section["name"] in KEYLESS_PRESETS):
+            raise UserError(
+                f"{group}={overrides[group]} is incomplete. Start its file with "
+                f"`defaults: [NAME, _self_]`, where NAME is the {group} that it changes."
+            )
 
 
 def _refuse_unread(command: str, config: Config, overrides: Overrides, files: Library) -> None:

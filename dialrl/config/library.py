@@ -15,7 +15,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
-from dialrl.config.limits import BadKey, suggestion
+from dialrl.config.limits import BadKey, anchored, suggestion
 from dialrl.config.overrides import (
     Overrides,
     is_hydra_key,
@@ -109,7 +109,7 @@ def plain_error(error: Exception) -> UserError:
 
 
 def _checked_folder(folder: str) -> Path:
-    path = Path(folder).expanduser().absolute()
+    path = Path(anchored(folder))
     if not path.is_dir():
         raise UserError(f"The config folder {folder} does not exist.")
     for file in path.rglob("*.yaml"):

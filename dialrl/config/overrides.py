@@ -21,8 +21,9 @@ from dialrl.errors import UserError
 # Each key and its value as typed. Only Hydra's own keys keep a + prefix; a deletion is `~key`.
 Overrides = dict[str, str]
 
-_PATHS = {"out", "resume", "init", "checkpoint", "domain", "demos.path", "sim.kb", "sim.goals"}
-_NEVER_SWEPT = {"out", "resume"}
+_NEVER_SWEPT = {"out", "resume", "save"}
+_PATHS = {*_NEVER_SWEPT, "init", "checkpoint", "domain", "demos.path", "sim.kb", "sim.goals"}
+_MOST_JOBS = 10_000
 _QUOTED = re.compile(r"""(['"])((?:(?!\1).)*)\1""")
 
 
@@ -92,7 +93,10 @@ def choices(key: str, text: str) -> list[str]:
         return [text]
     if not parsed.is_discrete_sweep() or text.startswith("glob("):
         raise UserError(f"Cannot sweep {key}={text}. List the values, or use hydra/sweeper=optuna.")
-    return list(parsed.sweep_string_iterator())
+    try:
+        return list(itertools.islice(parsed.sweep_string_iterator(), _MOST_JOBS + 1))
+    except (ValueError, HydraException) as error:
+        raise UserError(f"Cannot sweep {key}={text}: its step must not be 0.") from error
 
 
 def _split_paths(text: str) -> list[str]:
@@ -106,11 +110,11 @@ def _split_paths(text: str) -> list[str]:
     return paths
 
 
-def expand(overrides: Overrides, most: int) -> list[Overrides]:
+def expand(overrides: Overrides) -> list[Overrides]:
     """Every combination of the swept values."""
     options = [choices(key, text) for key, text in overrides.items()]
-    if (count := math.prod(map(len, options))) > most:
-        raise UserError(f"That sweep has {count} jobs, and the most is {most}. Split it up.")
+    if math.prod(map(len, options)) > _MOST_JOBS:
+        raise UserError(f"That sweep has over {_MOST_JOBS} jobs, which is the most. Split it up.")
     return [dict(zip(overrides, values, strict=True)) for values in itertools.product(*options)]
 
 

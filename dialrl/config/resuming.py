@@ -2,6 +2,7 @@
 
 from dialrl.config.limits import anchored, checked
 from dialrl.config.overrides import Overrides, value_of
+from dialrl.config.sweeps import Job
 from dialrl.errors import UserError
 from dialrl.runs.records import Config
 from dialrl.runs.setups import CHANGEABLE, flattened
@@ -35,3 +36,22 @@ def amended(stored: Config, overrides: Overrides) -> Config:
                 "Only train.dialogues may change. To train on with other settings, use init=."
             )
     return config
+
+
+def amended_jobs(jobs: list[Job], overrides: Overrides) -> list[Job]:
+    """A job keeps a value that sets it apart, such as the 0 dialogues of a supervised baseline."""
+    for key in overrides.keys() & CHANGEABLE:
+        if all(key in job.settings for job in jobs):
+            raise UserError(f"The sweep sets {key} for each job. Leave it out, or resume one job.")
+    return [_amended_job(job, overrides) for job in jobs]
+
+
+def _amended_job(job: Job, overrides: Overrides) -> Job:
+    if not job.config:
+        return job
+    kept = job.settings.keys() & CHANGEABLE
+    config = amended(job.config, {key: text for key, text in overrides.items() if key not in kept})
+    wanted, planned = (each["train"]["dialogues"] for each in (config, job.config))
+    if wanted < planned:
+        raise UserError(f"train.dialogues={wanted} is below the sweep's {planned}. Raise it.")
+    return job._replace(config=config)

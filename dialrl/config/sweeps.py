@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from omegaconf import OmegaConf
 
-from dialrl.config.compose import compose
+from dialrl.config.compose import KEYLESS_PRESETS, compose
 from dialrl.config.library import library
 from dialrl.config.limits import BadKey, checked
 from dialrl.config.overrides import Overrides, choices, expand, from_words, is_hydra_key
@@ -19,7 +19,6 @@ from dialrl.runs.records import Config
 from dialrl.simulators.registry import domain_files, load_domain
 
 _FORMAT = 1
-_MOST_JOBS = 10_000
 _EXPERIMENT_LIMITS = {"title": "text", "sweeps": "texts"}
 
 
@@ -46,7 +45,7 @@ def plan(command: str, typed: str, overrides: Overrides, config_dir: str | None)
     launcher = {key: text for key, text in overrides.items() if is_hydra_key(key)}
     own = {key: text for key, text in overrides.items() if key not in launcher}
     title, series = _experiment(command, own, config_dir)
-    combinations = [job for line in series for job in expand(_merged(line, own), _MOST_JOBS)]
+    combinations = [job for line in series for job in expand(_merged(line, own))]
     combinations = list({json.dumps(job, sort_keys=True): job for job in combinations}.values())
 
     keys = dict.fromkeys(key for job in combinations for key in job)
@@ -93,20 +92,34 @@ def _experiment(
     preset = library(config_dir).load(command, {"experiment": typed["experiment"]})
     if "experiment" not in preset:  # a user's preset may only set values
         return None, [{}]
+    if not OmegaConf.is_dict(preset.experiment) or preset.experiment.keys() - _EXPERIMENT_LIMITS:
+        raise UserError(
+            f"The preset {typed['experiment']} must start with `# @package _global_`, and its "
+            "section experiment may hold only title and sweeps."
+        )
     section: Config = OmegaConf.to_container(preset.experiment)  # type: ignore[assignment]
     defaults = {"title": typed["experiment"], "sweeps": [""], "limits": _EXPERIMENT_LIMITS}
     section = checked(defaults | section, "experiment.")
-    series = [from_words(shlex.split(line)) for line in section["sweeps"]]
+    try:
+        series = [from_words(shlex.split(line)) for line in section["sweeps"]]
+    except ValueError as error:
+        raise UserError(f"Cannot read the sweeps of {typed['experiment']}: {error}.") from error
     for key in typed:
-        if all(key in line and len(choices(key, line[key])) == 1 for line in series):
-            raise UserError(f"The experiment sets {key} in each of its series. Leave {key}= out.")
+        if series and all(_fixes(line, key) for line in series):
+            raise UserError(f"The experiment fixes {key} in each of its series. Leave {key}= out.")
     return section["title"], series
+
+
+def _fixes(series: Overrides, key: str) -> bool:
+    """Whether a series is defined by its value of this key, or by a preset that has no keys."""
+    if key in series:
+        return len(choices(key, series[key])) == 1
+    return series.get(key.partition(".")[0]) in KEYLESS_PRESETS
 
 
 def _merged(series: Overrides, typed: Overrides) -> Overrides:
     """What is typed replaces what a series sweeps over, but not the values that define it."""
-    defining = {key: text for key, text in series.items() if len(choices(key, text)) == 1}
-    return series | typed | defining
+    return series | {key: text for key, text in typed.items() if not _fixes(series, key)}
 
 
 def job_folder(number: int, count: int, settings: Overrides) -> str:

@@ -1,5 +1,6 @@
 """Checkpoint files: one seed's weights, with all that using them elsewhere needs."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,7 +40,7 @@ def read(path: Path) -> Checkpoint:
 
 def first(path: Path | str) -> Checkpoint:
     """A checkpoint file, or the last checkpoint of a run's first seed."""
-    return read(locate(Path(path).expanduser())[0])
+    return read(locate(Path(os.path.expanduser(path)))[0])
 
 
 def locate(path: Path) -> list[Path]:

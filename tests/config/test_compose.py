@@ -7,6 +7,7 @@ from dialrl.config import sweeps
 from dialrl.config.compose import compose
 from dialrl.config.library import library
 from dialrl.config.overrides import choices
+from dialrl.config.resuming import amended_jobs
 from dialrl.errors import UserError
 
 
@@ -124,3 +125,38 @@ def test_shortening_an_experiment_keeps_what_defines_each_series():
         ("tracer", "simulated", 0),
         ("tracer", "simulated", 10),
     ]
+
+
+def test_a_series_without_demonstrations_or_learning_ignores_their_keys():
+    typed = {"demos": "simulated", "demos.dialogues": "9", "algo.hidden": "[7]"}
+    jobs = plan(experiment="su_fig4", domain="restaurants", noise="0", **typed).jobs
+    assert [job.mistake for job in jobs] == [None] * 3
+    taken = [(j.config["demos"].get("dialogues"), j.config["algo"].get("hidden")) for j in jobs]
+    assert taken == [(None, None), (9, [7]), (9, [7])]
+
+
+def test_extending_a_sweep_keeps_the_length_that_sets_a_job_apart():
+    jobs = plan(experiment="su_fig4", demos="simulated", domain="restaurants", noise="0").jobs
+    extended = amended_jobs(jobs, {"train.dialogues": "9000"})
+    assert [job.config["train"]["dialogues"] for job in extended] == [9000, 0, 9000]
+    with pytest.raises(UserError, match="below the sweep's 2000"):
+        amended_jobs(jobs, {"train.dialogues": "10"})
+    with pytest.raises(UserError, match="for each job"):
+        amended_jobs(plan(**{"train.dialogues": "1,2"}).jobs, {"train.dialogues": "9"})
+
+
+@pytest.mark.parametrize(
+    ("group", "text", "cause"),
+    [
+        ("algo", "hidden: [3]", "defaults:"),
+        ("algo", "name: tracer", "defaults:"),
+        ("experiment", "seeds: 5", "@package _global_"),
+        ("experiment", "# @package _global_\nexperiment: hello", "title and sweeps"),
+        ("experiment", "# @package _global_\nexperiment: {sweeps: [domain=it's]}", "quotation"),
+    ],
+)
+def test_a_faulty_preset_is_refused_with_the_mend(tmp_path, group, text, cause):
+    (tmp_path / group).mkdir()
+    (tmp_path / group / "mine.yaml").write_text(text)
+    with pytest.raises(UserError, match=cause):
+        sweeps.plan("train", "", {group: "mine"}, str(tmp_path))
