@@ -185,8 +185,13 @@ def _name(results: list[Result]) -> None:
         keys += sorted(_differing(alike).intersection(versions))
         for result in alike:
             result.task = _phrase(result.settings, keys)
+    # Methods that share a panel without meeting the same users must say so.
+    conditions = {
+        alike[0].task: {key for key in _differing(alike) if key.startswith(("sim.", "train_noise"))}
+        for alike in _split(results, ("domain", "sim", *versions))
+    }
     for alike in _split(results, (*_METHOD, "domain", "sim", *versions)):
-        others = _differing(alike) - {"noise"}
+        others = (_differing(alike) - {"noise"}) | conditions[alike[0].task]
         if "demos.path" in others:
             others.discard("demos.hash")
         keys = ["algo", *(key for key in _METHOD[1:] if key in differing), *sorted(others)]

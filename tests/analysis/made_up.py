@@ -13,10 +13,11 @@ AWKWARD_NAMES = [
 ]
 
 
-def write_run(folder, curves, *, algo="tracer", noise=0.0, settings=None, **summary):
+def write_run(folder, curves, *, algo="tracer", noise=0.0, settings=None, sim_keys=(), **summary):
     """`curves` holds each seed's success after 0, 200, 400, ... dialogues."""
     folder.mkdir(parents=True)
     config = {"algo": {"name": algo, **(settings or {})}, "sim": {"name": "pydial"}}
+    config["sim"].update(sim_keys)
     config |= {"demos": {"name": "none"}, "noise": noise, "out": str(folder), "seed": min(curves)}
     rows = [
         {"seed": seed, "dialogues": 200 * at, "success": p, "reward": 20 * p - 8, "turns": 8.0}

@@ -49,6 +49,15 @@ def test_results_are_named_by_the_keys_that_differ_and_do_not_follow_from_the_al
     assert names == ["tracer, algo.rate=0.1", "tracer, algo.rate=0.2", "dqn"]
 
 
+def test_algorithms_that_met_different_conditions_say_so(tmp_path):
+    write_run(tmp_path / "a", {0: [0.5]}, sim_keys={"masks": True, "max_turns": 20})
+    write_run(tmp_path / "b", {0: [0.5]}, algo="dqn", sim_keys={"masks": False, "max_turns": 20})
+
+    names = [result.method for result in results_in(tmp_path)]
+
+    assert names == ["tracer, sim.masks=True", "dqn, sim.masks=False"]
+
+
 @pytest.mark.parametrize(
     ("change", "mark"),
     [
