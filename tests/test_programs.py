@@ -1,9 +1,12 @@
 import os
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from dialrl import caches
+from dialrl.core import Node, static
+from dialrl.domains.domain import Domain
 from dialrl.programs import Program
 
 traced = []
@@ -33,6 +36,21 @@ def test_a_program_is_traced_once_for_each_shape_and_static_value():
         assert in_new_process(size=1) == [4]
         assert in_new_process(factor=5) == [10, 10, 10]
     assert traced == [2, 2, 5]
+
+
+class Shop(Node):
+    domain: Domain = static()
+
+
+def last_cell_length(shop):
+    return jnp.int32(len(shop.domain.cells["name"][-1]))
+
+
+def test_every_cell_of_a_static_domain_names_the_trace():
+    """Traces are named by `repr`, so a shorter one would let an edited table use a stale trace."""
+    for last in ("a", "abc"):
+        domain = Domain("shop", "item", ("name",), {}, (), {"name": (*"x" * 5000, last)})
+        assert Program(last_cell_length)(Shop(domain)) == len(last)
 
 
 def test_changed_sources_are_traced_again(monkeypatch):

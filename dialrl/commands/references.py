@@ -41,7 +41,8 @@ class References:
         self._files = {name: folder / f"{digest}-{name}.json" for name in FIXED_POLICIES}
         if missing := {name: file for name, file in self._files.items() if not file.exists()}:
             spawn = multiprocessing.get_context("spawn")
-            self._process = spawn.Process(target=_measure, args=(config, missing), daemon=True)
+            work = config, summary["domain"]["hash"], missing
+            self._process = spawn.Process(target=_measure, args=work, daemon=True)
             self._process.start()
 
     def scores(self) -> dict[str, dict[str, float]]:
@@ -53,7 +54,7 @@ class References:
         return known
 
 
-def _measure(config: Config, files: dict[str, Path]) -> None:
+def _measure(config: Config, domain_hash: str, files: dict[str, Path]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # compiling is nearly all of this work
     from dialrl.runs.subjects import fixed_subject
@@ -61,5 +62,8 @@ def _measure(config: Config, files: dict[str, Path]) -> None:
     with suppress(OSError, UserError):
         for name, file in files.items():
             file.parent.mkdir(parents=True, exist_ok=True)
-            row, _ = fixed_subject({**config, "algo": {"name": name}}).test(_DIALOGUES, seed=0)
+            subject = fixed_subject({**config, "algo": {"name": name}})
+            if subject.simulator.domain.digest != domain_hash:  # type: ignore[attr-defined]
+                return  # a resumed run keeps its domain, and the file has been edited since
+            row, _ = subject.test(_DIALOGUES, seed=0)
             write_atomically(file, json.dumps({score: row[score] for score in SCORES}).encode())

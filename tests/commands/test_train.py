@@ -71,3 +71,15 @@ def test_a_run_that_is_terminated_and_then_killed_ends_as_an_unbroken_one(dialrl
 
     assert dialrl(*command).status == 0
     assert small.learned(run) == small.learned(whole)
+
+
+def test_reference_scores_are_kept_only_for_the_runs_own_domain(small_run, tmp_path, monkeypatch):
+    monkeypatch.setenv("DIALRL_CACHE", str(tmp_path))
+    _, config, _, summary = read_run(small_run)
+    measured = []
+    for domain in ({"hash": "before an edit"}, summary["domain"]):
+        with References() as references:
+            references.start(config, summary | {"domain": domain})
+            references._process.join()
+            measured.append(sorted(references.scores()))
+    assert measured == [[], ["handcrafted", "random"]]
