@@ -8,9 +8,9 @@ duelling: true # Q is a value plus centred advantages
 loss: squared
 learning_rate: 0.002 # Adam's, for Q-learning
 rate_end: 0.05 # learning rates fall in a straight line to this share of themselves
-rate_dialogues: 12000 # over so many dialogues
+rate_dialogues: ${by_sim:{paper:4000,tcbot:12000}} # over so many dialogues
 gradient_clip: 10.0 # on each entry of a gradient
-discount: 0.92
+discount: ${by_sim:{paper:0.97,tcbot:0.92}}
 normalise_rewards: true # divide rewards by that of a success
 hidden_l1: 0.0 # the weight of an L1 penalty on the hidden state
 target_rate: 0.03 # tau: the target network's step towards the online one; 1 copies
