@@ -2,6 +2,7 @@
 
 import numpy as np
 from jaxtyping import Float
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -16,7 +17,8 @@ def actions_through_training(shares: dict[int, np.ndarray], actions: tuple[str, 
     figure = Figure(figsize=size, layout="constrained")
     axes = figure.add_subplot(xlabel="Training dialogues", title="Actions in test dialogues")
     table = np.stack(list(shares.values()), 1)
-    image = axes.imshow(table, cmap="Blues", vmin=0, aspect="auto", interpolation="nearest")
+    roots = PowerNorm(0.5, vmin=0)  # an untrained policy's one action would wash out the rest
+    image = axes.imshow(table, cmap="Blues", norm=roots, aspect="auto", interpolation="nearest")
     axes.set_xticks(range(len(shares)), map(str, shares))
     axes.set_yticks(range(len(actions)), actions)
     figure.colorbar(image, label="Share of turns", shrink=min(1, 3 / size[1]))
