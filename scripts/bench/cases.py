@@ -45,6 +45,10 @@ def _use(run: str) -> list[Case]:
 
 
 _CAMBRIDGE, _MOVIES = "domain=CamRestaurants", "sim=tcbot domain=TCBotMovies"
+_COLLECT = f"collect algo=handcrafted {_CAMBRIDGE} noise=0.15"
+_IMPORT = f"train {_CAMBRIDGE} demos.use=replay train.dialogues=0 out=OUT"
+# With the 13 refills of the replay that the original's run made. It plays no separate tests.
+_HUNDRED_EPOCHS = "train.dialogues=11300 train.test_every=1000 train.test_dialogues=100"
 _FIFTY_RATES = "noise=range(0,0.5,0.01)"
 
 GROUPS = {
@@ -81,11 +85,15 @@ GROUPS = {
         *_eval(f"algo=handcrafted {_MOVIES}", 1_000_000, "tcbot_rule"),
         *_eval(f"algo=random {_MOVIES}", 400_000, "tcbot_random"),
     ],
-    "tcbot_recipe": [_train("dqn", _MOVIES, original="tcbot_dqn")],
+    "tcbot_recipe": [_train("dqn", f"{_MOVIES} {_HUNDRED_EPOCHS}", original="tcbot_dqn")],
     "drqn": [_train("drqn", _MOVIES)],
     "hybrid": [_train("hybrid", _MOVIES, out="hybrid"), Case("inspect checkpoint=hybrid out=OUT")],
     "demonstrations": [
-        Case(f"collect algo=handcrafted {_CAMBRIDGE} out=OUT.jsonl"),
+        Case(f"{_COLLECT} dialogues=720 out=OUT.jsonl", out="720"),
+        Case(f"{_COLLECT} dialogues=7200 out=OUT.jsonl", WARM, out="7200"),
+        Case(f"{_IMPORT} demos=dstc2", note="the import of 720 calls; warm, it is cached"),
+        Case(f"{_IMPORT} demos=file demos.path=720.jsonl", WARM, note="a new corpus"),
+        Case(f"{_IMPORT} demos=file demos.path=7200.jsonl", WARM, note="ten times as many"),
         _train("tracer", "demos=dstc2"),
     ],
     "small_table": [
