@@ -146,7 +146,7 @@ class SlotQ(Agent, kw_only=True):
         return Learner(networks, replay, learner.head_start), {"td_loss": total / updates}
 
     def loss(self, online: Network, target: Network, turns: StoredTurns, early: Scalar) -> Scalar:
-        """Double Q(lambda) on windows of consecutive turns, whose axes are [window + 1, windows]."""
+        """Double Q(lambda) on windows of consecutive turns, with axes [window + 1, windows]."""
         views = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), turns.views)
         q, q_target = (self.q_values(w, views).reshape(turns.legal.shape) for w in (online, target))
         best = greedy(q, _choices(turns.views, turns.legal))

@@ -45,7 +45,7 @@ DIALOGUE_FEATURES = {
     "matches": 9,
     "real_values": 5,  # at least one, two, three, four accepted; how much was just informed
     "informing": 10,  # see `_about_informing`
-    "progress": 4,
+    "progress": 4,  # the three counts of that view, and the chance that the offer still suits
 }
 ACTION_FEATURES = {"senseless": 1, "timely": 1, "already_known": 1}
 PROGRESS_FEATURES = {"known": 1, "unanswered": 1, "repeats": 1}
@@ -285,10 +285,10 @@ def _without_each(sets: UInt32[Array, "sets words"]) -> UInt32[Array, "sets word
 
 def _spread(rules: Tracking, rows: Rows) -> Float[Array, "slots"]:
     """The chance that two of the rows differ in each slot, from evenly spaced ones if many."""
-    count, places = row_sets.count(rows), np.arange(SAMPLED_ROWS)
+    count, places = row_sets.count(rows), jnp.arange(SAMPLED_ROWS)
     ranks = places * jnp.maximum(count, SAMPLED_ROWS) // SAMPLED_ROWS
     cells = rules.database.cells[_at_ranks(rows, ranks), : rules.ontology.search_slots]
-    real: Bool[Array, "rows"] = places < count
+    real = places < count
     pairs = real[:, None] & real
     differing = (cells[:, None] != cells) & pairs[..., None]
     return differing.sum(axis=(0, 1)) / jnp.maximum(pairs.sum(), 1)

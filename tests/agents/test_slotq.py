@@ -1,0 +1,146 @@
+"""slotq's equations, and what it does on a domain that it was not trained on."""
+
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+from dialrl.agents.replay import StoredTurns
+from dialrl.agents.slotq import window_returns
+from dialrl.domains.catalogue import load_domain
+from dialrl.simulators.pydial.acts import EMPTY, Kind
+from dialrl.simulators.pydial.simulator import PyDial
+from dialrl.simulators.pydial.slot_features import SAMPLED_ROWS, SETTLED
+from dialrl.training import loop
+from dialrl.training.evaluate import transcribe_tests
+from dialrl.training.policies import Learned
+from tests.agents import probes
+from tests.agents.examples import make
+
+HOTELS = Path(__file__).parents[2] / "examples" / "hotels.csv"
+
+
+@pytest.fixture(scope="module")
+def weights():
+    restaurants = PyDial.build(load_domain("restaurants"), noise=0.15, masks=False)
+    agent = make("slotq", restaurants.spec)
+    progress, _ = loop.advance(agent, restaurants, loop.start(agent, restaurants, 0), 1000)
+    return jax.device_get(agent.weights(progress.learner))
+
+
+@pytest.fixture(scope="module")
+def hotels():
+    return PyDial.build(load_domain(HOTELS), noise=0.15, masks=False)
+
+
+@pytest.fixture(scope="module")
+def agent(hotels):
+    return make("slotq", hotels.spec)
+
+
+@pytest.fixture(scope="module")
+def played(hotels, agent, weights):
+    return transcribe_tests(hotels, Learned(agent, weights), 300, 0)
+
+
+def decisions(played, tree):
+    return jax.tree.map(lambda x: x[played.dialogues.played], tree)
+
+
+def test_returns_follow_the_trace_until_it_is_cut_or_the_dialogue_ends():
+    reward = np.array([1.0, 2.0, 4.0, 8.0])
+    discount = np.array([0.5, 0.5, 0.0, 0.5])  # the third turn ends a dialogue
+    next_value = np.array([10.0, 20.0, 999.0, 40.0])
+    next_trace = np.array([0.25, 0.0, 1.0, 1.0])
+    returns = window_returns(reward, discount, next_value, next_trace)
+    assert returns.tolist() == [1 + 0.5 * (0.75 * 10 + 0.25 * 12), 12, 4, 28]
+
+
+@pytest.mark.parametrize("early", [1.0, 0.5, 0.0])
+def test_hints_fade_and_never_reach_into_the_next_dialogue(early):
+    rates = {"information_reward": 1, "answer_reward": 10, "repeat_cost": 100, "turn_cost": 0.5}
+    agent = make("slotq", probes.SPEC, **rates, timely_reward=0.25, untimely_cost=0.125)
+    progress = np.array([[0, 1, 0], [0.5, 2, 1], [0.5, 0, 1], [3, 0, 0]])
+    actions = np.zeros((4, 3, 3))
+    actions[:, 1, 1] = 1  # the middle action is timely
+    turns = StoredTurns(
+        views={"progress": progress, "actions": actions},
+        legal=None,
+        action=np.array([0, 1, 1, 0]),
+        reward=np.array([-1.0, -1.0, 19.0, -1.0]),
+        last=np.array([False, False, True, False]),
+    )
+    expected = [-0.025 + early * (0.5 - 100 - 0.125), -0.025 + early * (20 + 0.25), 0.95]
+    np.testing.assert_allclose(jax.jit(agent.training_reward)(turns, early), expected, rtol=1e-6)
+
+
+def test_weights_trained_on_three_slots_serve_a_table_with_more(hotels, played):
+    assert len(hotels.spec.slot_actions) > 3
+    assert played.outcome.success.mean() > 0.85
+
+
+def test_what_it_sees_follows_from_what_was_heard_and_said(hotels, agent, played):
+    """The system's side has no user, so neither the goal nor the true act can reach it."""
+    system = hotels.system
+
+    def turn(tracker, exchange):
+        heard, act = exchange
+        tracker = system.hear(tracker, heard)
+        return system.say(tracker, act), system.observe(tracker, agent.views)
+
+    replay = jax.jit(lambda *exchanges: jax.lax.scan(turn, system.blank(), exchanges)[1])
+    for index in range(50):
+        heard, acts, dialogue = jax.tree.map(
+            lambda x, at=index: x[at], (played.states.heard, played.acts, played.dialogues)
+        )
+        seen = jax.device_get(replay(heard, acts))
+        for name in agent.views:
+            rebuilt, used = (views[name][dialogue.played] for views in (seen.views, dialogue.views))
+            np.testing.assert_allclose(rebuilt, used, atol=1e-5, err_msg=name)
+
+
+def test_reordering_the_slots_reorders_their_values_and_changes_no_other(agent, weights, played):
+    slot_actions = np.array(agent.spec.slot_actions)
+    slots = np.roll(np.arange(len(slot_actions)), 1)
+    actions = np.arange(agent.spec.actions)
+    actions[slot_actions] = slot_actions[slots]
+    views = decisions(played, played.dialogues.views)
+    moved = views | {"slots": views["slots"][:, slots], "actions": views["actions"][:, actions]}
+
+    q_values = jax.jit(agent.q_values)
+    before, after = (np.asarray(q_values(weights, each)) for each in (views, moved))
+    np.testing.assert_allclose(after, before[:, actions], atol=1e-5)
+    assert np.abs(after - before).max() > 0.01
+
+
+def test_with_masks_off_it_still_says_only_what_makes_sense(played):
+    acts, tracker = decisions(played, (played.acts, played.states.tracker))
+    beliefs = tracker.now.leaders.beliefs
+    checks = np.flatnonzero(np.isin(acts.kind, [Kind.CONFIRM, Kind.SELECT]))
+    top, second = beliefs[checks, :, acts.action[checks] // 3].T
+    assert len(checks) > 0
+    assert ((top > 0) & (top <= SETTLED)).all()
+    assert (second[acts.kind[checks] == Kind.SELECT] > 0).all()
+
+    heard_bye = tracker.heard.kinds[:, Kind.BYE] > 0.7
+    assert heard_bye.sum() > 100
+    assert (acts.kind[heard_bye] == Kind.BYE).all()
+
+
+def test_the_database_features_agree_with_a_plain_search(hotels, played):
+    domain, block = hotels.domain, hotels.spec.view("slots").block("database")
+    cells = np.stack([domain.codes(slot) + 1 for slot in domain.search_slots], axis=1)
+    accepted, features = decisions(
+        played, (played.states.tracker.now.accepted, played.dialogues.views["slots"])
+    )
+    spreads_checked = 0
+    for wanted, found in zip(accepted[:500], features[:500, :, block], strict=True):
+        fits = (cells == wanted) | np.isin(wanted, [EMPTY, 0])
+        without = [np.delete(fits, slot, 1).all(1).sum() for slot in range(len(wanted))]
+        np.testing.assert_allclose(found[:, 3], np.minimum(np.log1p(without) / 5, 1), atol=1e-5)
+        rows = cells[fits.all(1)]
+        if 1 < len(rows) <= SAMPLED_ROWS:
+            np.testing.assert_allclose(found[:, 1], (rows[:, None] != rows).mean((0, 1)), atol=1e-5)
+            spreads_checked += 1
+    assert spreads_checked > 50
