@@ -45,8 +45,8 @@ class KnowledgeBase(NamedTuple):
         word, bit = np.divmod(np.arange(len(domain.rows), dtype=np.uint32), _WORD)
         agreeing = np.zeros((len(folded), words), np.uint32)
         for column in folded[codes[:, : len(domain.rows)]]:
-            for value in (column, ABSENT, DONTCARE):
-                np.bitwise_or.at(agreeing, (value, word), np.uint32(1) << bit)
+            np.bitwise_or.at(agreeing, (column, word), np.uint32(1) << bit)
+        agreeing[[ABSENT, DONTCARE]] = np.bitwise_or.reduce(agreeing)
         frequency = np.bincount(folded[codes].ravel(), minlength=len(folded)).astype(np.int32)
         frequency[[ABSENT, DONTCARE]] = 0
 
@@ -57,8 +57,8 @@ class KnowledgeBase(NamedTuple):
         for slot, (column, values) in enumerate(zip(codes, held, strict=True)):
             spellings[slot, : len(values)] = values
             cells[slot] = np.where(column == ABSENT, most, np.searchsorted(values, column))
-        cells = cells.reshape(len(SLOTS), words, _WORD)
-        tables = (folded, agreeing[folded], frequency[folded], spellings, cells)
+        by_word = cells.reshape(len(SLOTS), words, _WORD)
+        tables = (folded, agreeing[folded], frequency[folded], spellings, by_word)
         return cls(*map(jnp.asarray, tables))
 
     def matching(self, belief: Values) -> Rows:

@@ -39,7 +39,7 @@ class ErrorModel(NamedTuple):
     intent_rate: Float[Array, ""]
     lookalikes: Int[Array, "values"]  # slot after slot; one INTACT for a slot that has none
     first: Int[Array, "slots"]
-    count: Int[Array, "slots"]
+    options: Int[Array, "slots"]
 
     @classmethod
     def build(
@@ -58,7 +58,7 @@ class ErrorModel(NamedTuple):
 
     def draw(self, slot_rate: Float[Array, ""], draws: Draws) -> Errors:
         luck = draws.uniform((len(SLOTS),))
-        lookalike = self.lookalikes[self.first + draws.below(self.count)]
+        lookalike = self.lookalikes[self.first + draws.below(self.options)]
         wrong = jnp.where(luck < slot_rate * self.swapped_share, lookalike, ABSENT)
         return Errors(
             label=jnp.where(draws.chance(self.intent_rate), draws.below(len(Label)), INTACT),

@@ -78,7 +78,7 @@ class TCBot(Simulator):
             kb=KnowledgeBase.build(domain, vocabulary),
             goals=goals,
             errors=ErrorModel.build(domain, vocabulary, slot_error_mode, intent_noise),
-            noise=jnp.asarray(np.float32([noise, noise])),
+            noise=jnp.asarray(np.full(2, noise, np.float32)),
         )
 
     def with_noise(self, lowest: float, highest: float) -> Self:

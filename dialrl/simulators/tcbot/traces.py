@@ -15,6 +15,7 @@ import numpy as np
 
 from dialrl.domains.movies import MovieDomain
 from dialrl.domains.movies_files import SLOTS, parse_goals
+from dialrl.simulators.arrays import table
 from dialrl.simulators.tcbot import user
 from dialrl.simulators.tcbot.acts import ABSENT, NO_SLOT, SLOT, Label, SystemAct
 from dialrl.simulators.tcbot.noise import INTACT, SWAPPED_SHARE, Errors
@@ -59,7 +60,7 @@ _observe = jax.jit(lambda simulator, state: simulator.observe(state, ("belief",)
 
 @jax.jit
 def _resolve(simulator: TCBot, state: State, action: Any) -> tuple[Any, ...]:
-    act = simulator.resolve(state, action, np.zeros(2, np.uint32))
+    act = simulator.resolve(state, action, table([0, 0], np.uint32))
     tally = simulator.kb.tally(act.slot, state.tracker.belief)
     return act, user.topics(state.user, act).slots, tally, simulator.kb.spellings[act.slot]
 
@@ -84,7 +85,7 @@ class _Replay:
         told, asked = first["drawn_constraint"], first["user"]["request"][0]
         _allow("the first constraint", told, goal.constraints or [None])
         _allow("the first request", asked, goal.requests or ["ticket"])
-        draws = np.int32([goal_index, SLOT.get(told, NO_SLOT), SLOT[asked]])
+        draws = table([goal_index, SLOT.get(told, NO_SLOT), SLOT[asked]])
         state = jax.device_get(_begin(self.simulator, *draws, np.float32(0)))
         self.compare(state, first)
         for step in self.trace["steps"]:
@@ -122,7 +123,7 @@ class _Replay:
             "our choice in a tie", self.vocabulary.decode(act.informs), {slot: min(step["ties"])}
         )
         _allow("the choice in a tie", step["agent"]["inform"].get(slot), step["ties"])
-        return act._replace(informs=self.vocabulary.encode(step["agent"]["inform"]))
+        return act._replace(informs=table(self.vocabulary.encode(step["agent"]["inform"])))
 
     def errors(self, step: Recorded) -> Errors:
         clean, noisy, noise = step["user_clean"], step["user"], self.trace["noise"]
