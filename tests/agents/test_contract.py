@@ -30,6 +30,8 @@ SHARED = {
 }
 SMALL = {
     "ddqn": {"duelling": True, "prioritised": True},
+    "drqn": {"units": 16, "updates": 5, "rule_dialogues": 0},
+    "hybrid": {"units": 16, "updates": 5, "rule_dialogues": 0},
 }
 
 # Acting at random throughout. Clipped ratios are biased by design, so their bounds are lifted.
