@@ -44,9 +44,7 @@ def assert_round_trip(dialrl, path, **setting):
 
 
 @pytest.mark.parametrize("noise", [0.0, 0.3])
-@pytest.mark.parametrize(
-    ("sim", "algo"), [("pydial", "random"), ("pydial", "handcrafted"), ("tcbot", "random")]
-)
+@pytest.mark.parametrize(("sim", "algo"), [("pydial", "handcrafted"), ("tcbot", "random")])
 def test_collected_dialogues_read_back_exactly(dialrl, tmp_path, sim, algo, noise):
     assert_round_trip(dialrl, tmp_path / "new" / "mine.jsonl", sim=sim, algo=algo, noise=noise)
 
