@@ -4,6 +4,7 @@ The input's share of the gates, its `drive`, is computed apart from the recurren
 large product can serve many turns.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -107,9 +108,18 @@ class Tracker(NamedTuple):
         drives = jax.lax.fori_loop(0, -(-ends[-1] // chunk), drive_chunk, drives)
         drives = jax.lax.collapse(drives, 0, 2)
 
-        def step(index: Int[Array, ""], memory: Memory) -> Memory:
-            advanced = self.advance(weights, memory, drives.at[begins + index].get(mode="clip"))
-            real = (index < lengths)[:, None]
-            return jax.tree.map(lambda new, old: jnp.where(real, new, old), advanced, memory)
+        def read(memory: Memory, lanes: Array | slice, start: Array | int, stop: Array) -> Memory:
+            first_drives, steps = begins[lanes], lengths[lanes]
 
-        return jax.lax.fori_loop(0, lengths.max(), step, memory)
+            def step(index: Int[Array, ""], part: Memory) -> Memory:
+                drive = drives.at[first_drives + index].get(mode="clip")
+                keep = partial(jnp.where, (index < steps)[:, None])
+                return jax.tree.map(keep, self.advance(weights, part, drive), part)
+
+            part = jax.lax.fori_loop(start, stop, step, jax.tree.map(lambda x: x[lanes], memory))
+            return jax.tree.map(lambda whole, new: whole.at[lanes].set(new), memory, part)
+
+        # For the same reason, only the longest quarter go on to the end.
+        ranked, lanes = jax.lax.top_k(lengths, len(first) // 4 + 1)
+        memory = read(memory, slice(None), 0, ranked[-1])
+        return read(memory, lanes[:-1], ranked[-1], ranked[0]) if len(lanes) > 1 else memory

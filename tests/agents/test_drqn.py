@@ -167,6 +167,15 @@ def test_a_window_starts_as_play_would_from_a_blank_memory_in_its_own_dialogue(c
     np.testing.assert_allclose(in_training(agent, learner), expected, atol=1e-6)
 
 
+def test_long_and_short_burn_ins_in_one_batch_each_read_their_own_turns():
+    agent, learner = prepared()
+    earlier = np.int32([1, 4, 0, 2, 1, 3, 0, 1])
+    span = Span(8 + earlier, None, earlier)
+    memory = jax.jit(type(agent).memory_at)(agent, learner.weights, learner, span)
+    expected = [in_play(agent, learner, range(8, start)) for start in span.start]
+    np.testing.assert_allclose(memory["hidden"], expected, atol=1e-6)
+
+
 @pytest.mark.parametrize("rounds", [1, 2, 3])
 def test_windows_cover_every_whole_dialogue_of_the_ring_and_never_join_two(rounds):
     fresh, replay = dialogues(prepared()[0]), TurnReplay.empty(SPEC, ("turn",), capacity=20)
