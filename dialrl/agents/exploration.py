@@ -6,10 +6,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 
 def annealed(
-    start: Float[ArrayLike, ""],
-    end: Float[ArrayLike, ""],
-    dialogues: Float[ArrayLike, ""],
-    played: Int[ArrayLike, ""],
+    start: float, end: float, dialogues: int, played: Int[ArrayLike, ""]
 ) -> Float[Array, ""]:
     """A straight line from `start` to `end` over so many dialogues, and `end` from then on."""
     left = jnp.maximum(1 - jnp.asarray(played) / dialogues, 0)

@@ -77,11 +77,11 @@ def observe(
     error = target - mean @ features
     root -= jnp.outer(whitened / (1 + noise / jnp.sqrt(spread)), gain)
     put = partial(jax.lax.dynamic_update_index_in_dim, index=action, axis=0)
-    changed = {
+    changed = posterior | {
         "mean": put(posterior["mean"], mean + gain * error),
         "root": put(posterior["root"], root),
     }
-    return posterior | changed, error
+    return changed, error
 
 
 def _widths(features: int) -> list[int]:

@@ -5,7 +5,7 @@ from itertools import count, pairwise
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import Array, Float
 
 from dialrl.draws import Draws
 
@@ -18,7 +18,7 @@ def new_layer(
     inputs: int,
     outputs: int,
     initialiser: str = "glorot",
-    scale: Float[ArrayLike, ""] = 1.0,
+    scale: float = 1.0,
 ) -> Layer:
     """Glorot-uniform weights, or PyDial's `small` ones of deviation 0.01, and zero biases."""
     if initialiser == "small":
@@ -34,7 +34,7 @@ def new_network(
     hidden: tuple[int, ...],
     heads: dict[str, int],
     initialiser: str = "glorot",
-    head_scale: Float[ArrayLike, ""] = 1.0,
+    head_scale: float = 1.0,
 ) -> Network:
     sizes = (inputs, *hidden)
     network = {
