@@ -69,10 +69,9 @@ def time_case(case: Case, folder: Path) -> Result:
     result = {
         "command": case.shown,
         **{cache: cost.cpu for cache, cost in costs.items()},
-        "wall": last.wall,
         "megabytes": last.megabytes,
         "original": case.original,
-        "note": case.note if case.module == "dialrl" else last.said.strip(),
+        "note": case.note.format(wall=last.wall) if case.module == "dialrl" else last.said.strip(),
     }
     if (path := out / "summary.json").exists():
         summary = json.loads(path.read_text())
@@ -95,7 +94,7 @@ def table_row(result: Result, imports: float) -> list[str]:
     floor = result.get("products") and result["products"] + imports
     return [
         f"`{result['command']}`",
-        *(_figure(result.get(key), ".1f") for key in ("cold", "warm", "wall")),
+        *(_figure(result.get(key), ".1f") for key in ("cold", "warm")),
         _figure(result["megabytes"], ".0f"),
         _figure(floor, ".1f"),
         _figure(original, ",.0f"),
@@ -125,13 +124,13 @@ def main() -> None:
             (options.results / f"{name}.json").write_text(json.dumps(timed, indent=1))
 
     imports = min(run(["-c", _IMPORTS], options.results).cpu for _ in range(3))
-    heads = ["dialrl ...", "Cold", "Warm", "Wall", "MB", "Floor", "Original", "Ratio", ""]
-    rows = [heads, ["---", *["--:"] * 7, "---"]]
+    heads = ["dialrl ...", "Cold", "Warm", "MB", "Floor", "Original", "Ratio", ""]
+    rows = [heads, ["---", *["--:"] * 6, "---"]]
     for name in GROUPS:
         if (path := options.results / f"{name}.json").exists():
             rows += [table_row(result, imports) for result in json.loads(path.read_text())]
     print(*(f"| {' | '.join(row)} |" for row in rows), sep="\n")
-    print(f"\nTimes are seconds. Each floor holds {imports:.1f} s for importing the libraries.")
+    print(f"\nTimes are CPU seconds. Each floor holds {imports:.1f} s for importing the libraries.")
 
 
 if __name__ == "__main__":

@@ -49,6 +49,7 @@ _COLLECT = f"collect algo=handcrafted {_CAMBRIDGE} noise=0.15"
 _IMPORT = f"train {_CAMBRIDGE} demos.use=replay train.dialogues=0 out=OUT"
 # With the 13 refills of the replay that the original's run made. It plays no separate tests.
 _HUNDRED_EPOCHS = "train.dialogues=11300 train.test_every=1000 train.test_dialogues=100"
+_ON_THE_CLOCK = "{wall:.0f} s on the clock, on all cores"
 _FIFTY_RATES = "noise=range(0,0.5,0.01)"
 
 GROUPS = {
@@ -63,7 +64,7 @@ GROUPS = {
         _train("tracer", f"{_CAMBRIDGE} noise=0.37 seed=9", caches=WARM),
         _train("tracer", f"{_CAMBRIDGE} train.dialogues=400", caches=WARM),
         _train("tracer", f"{_CAMBRIDGE} train.dialogues=40000", caches=WARM),
-        _train("tracer", f"{_CAMBRIDGE} seeds=10", caches=WARM),
+        _train("tracer", f"{_CAMBRIDGE} seeds=10", caches=WARM, note=_ON_THE_CLOCK),
         Case("eval checkpoint=tracer out=OUT", WARM),
         Case("eval checkpoint=tracer dialogues=100000 out=OUT", WARM),
     ],
@@ -111,5 +112,5 @@ GROUPS = {
         Case("train -m algo=a2c noise=range(0,0.5,0.1) train.dialogues=200 out=OUT", note="5 jobs"),
         Case(f"train -m algo=a2c {_FIFTY_RATES} train.dialogues=200 out=OUT", WARM, note="50 jobs"),
     ],
-    "figure": [Case("train +experiment=su_fig2 out=OUT", COLD, note="six agents, 5 seeds")],
+    "figure": [Case("train +experiment=su_fig2 out=OUT", COLD, note=_ON_THE_CLOCK)],
 }
