@@ -1,7 +1,7 @@
 """Time dialrl's commands, each in a process of its own, and print one table.
 
-    python -m scripts.bench                  every group; about half an hour on one core
-    python -m scripts.bench tracer eval      the groups whose names hold one of these words
+    python -m scripts.bench                  every group; about 40 minutes on one core
+    python -m scripts.bench tracer report    only these groups
 
 Results are kept in outputs/bench, and the table shows every group that has been timed there.
 """
@@ -111,13 +111,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("words", nargs="*", default=[""], help=f"groups: {', '.join(GROUPS)}")
+    parser.add_argument("groups", nargs="*", help=", ".join(GROUPS))
     parser.add_argument("--results", type=Path, default=Path("outputs/bench"))
     options = parser.parse_args()
+    if unknown := set(options.groups) - set(GROUPS):
+        parser.error(f"there is no group {min(unknown)}")
     options.results.mkdir(parents=True, exist_ok=True)
 
     for name, cases in GROUPS.items():
-        if any(word in name for word in options.words):
+        if name in (options.groups or GROUPS):
             print(f"Timing {name}", file=sys.stderr)
             with tempfile.TemporaryDirectory() as folder:
                 timed = [time_case(case, Path(folder)) for case in cases]

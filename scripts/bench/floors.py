@@ -86,14 +86,22 @@ def _recurrent(config: Config, layers: Layers, steps: float) -> list[Product]:
     """Both networks burn in over half a dialogue, on average, then read a window and one turn."""
     algo = config["algo"]
     updates, batch, window = algo["updates"] * _rounds(config), algo["minibatch"], algo["window"]
-    losses = 2 if algo["name"] == "hybrid" else 1
     burn_in, read = max(0, steps - window) / 2, window + 1
-    forward, backward = updates * (2 * burn_in + (1 + losses) * read), updates * losses * read
-    stepwise = {"recurrent": layers["recurrent"]}
-    at_once = {name: shape for name, shape in layers.items() if name != "recurrent"}
-    return _passes(stepwise, batch, forward, backward) + _passes(
-        at_once, batch * read, forward / read, backward / read
-    )
+    supervised = window * (algo["name"] == "hybrid")
+    tracking = (2 * (burn_in + read) + supervised, read + supervised)
+    turns = {
+        "input": tracking,
+        "recurrent": tracking,
+        "q": (2 * read, read),
+        "value": (2 * read, read),
+    }
+    products = []
+    for name, shape in layers.items():
+        forward, backward = turns.get(name, (supervised, supervised))
+        at_once = 1 if name == "recurrent" else read
+        counts = updates * forward / at_once, updates * backward / at_once
+        products += _passes({name: shape}, batch * at_once, *counts)
+    return products
 
 
 _WORK = {
