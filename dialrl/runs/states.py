@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
+import zstandard
 from jaxtyping import PyTree
 
 from dialrl.errors import UserError
@@ -34,7 +34,9 @@ class StateFile:
 
     def write(self, log: Log, progress: PyTree) -> None:
         # A replay is mostly zeros, so the quickest compression already makes it small.
-        leaves = [zlib.compress(np.ravel(leaf).data, level=1) for leaf in jax.tree.leaves(progress)]
+        leaves = [
+            zstandard.compress(np.ravel(leaf).data, level=1) for leaf in jax.tree.leaves(progress)
+        ]
         content = {"owner": self._owner, "log": asdict(log), "leaves": leaves}
         sealed.write(self._path, STATE_KIND, STATE_VERSION, content)
 
@@ -46,7 +48,7 @@ class StateFile:
         shapes, structure = jax.tree.flatten(template)
         try:
             leaves = [
-                np.frombuffer(zlib.decompress(packed), like.dtype).reshape(like.shape)
+                np.frombuffer(zstandard.decompress(packed), like.dtype).reshape(like.shape)
                 for packed, like in zip(self._read()["leaves"], shapes, strict=True)
             ]
         except ValueError as error:
