@@ -10,7 +10,7 @@ import pickle
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial, update_wrapper
+from functools import cache, partial, update_wrapper
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
@@ -28,7 +28,7 @@ _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "numpy")
 
 
 class _Loaded(NamedTuple):
-    call: Callable[..., list[jax.Array]]
+    on: Callable[[jax.Device], Callable[..., list[jax.Array]]]
     structure: Any  # of the result
 
 
@@ -56,7 +56,8 @@ class Program(Generic[P, T]):
         with self._loading:
             if (loaded := _loaded.get((self, key))) is None:
                 loaded = _loaded[self, key] = self._load(*key)
-        return jax.tree.unflatten(loaded.structure, loaded.call(*leaves))
+        call = loaded.on(jax.config.jax_default_device or jax.devices()[0])
+        return jax.tree.unflatten(loaded.structure, call(*leaves))
 
     def _load(self, structures: tuple, types: tuple, static: tuple) -> _Loaded:
         function = self._function
@@ -68,7 +69,14 @@ class Program(Generic[P, T]):
                 _write(path, kept)
         module, structure = kept
         call = jax.export.deserialize(module).call
-        return _Loaded(jax.jit(call, donate_argnums=self._donated), structure)
+
+        @cache
+        def on(device: jax.Device) -> Callable[..., list[jax.Array]]:
+            # Left open, arguments from the host and from a program would compile separately.
+            place = jax.sharding.SingleDeviceSharding(device)
+            return jax.jit(call, in_shardings=place, donate_argnums=self._donated)
+
+        return _Loaded(on, structure)
 
 
 def _trace(function: Callable, structures: tuple, types: tuple) -> tuple[bytearray, Any]:

@@ -78,3 +78,19 @@ def small_run(tmp_path_factory):
     from tests.runs import small
 
     return train(small.config(tmp_path_factory.mktemp("small") / "run", {"cores": 2})).folder
+
+
+@pytest.fixture
+def compilations():
+    """The programs that JAX compiles, or fetches from its cache."""
+    import jax
+
+    seen = []
+
+    def listen(event, _seconds, **details):
+        if event.endswith("backend_compile_duration"):
+            seen.append(details)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    yield seen
+    jax.monitoring.unregister_event_duration_listener(listen)

@@ -79,3 +79,9 @@ def test_an_unwritable_cache_costs_only_time(folder):
     folder.touch()
     assert in_new_process() == in_new_process() == [4, 4, 4]
     assert len(traced) == 2
+
+
+def test_arguments_from_the_host_and_from_a_program_share_one_compilation(compilations):
+    double = Program(lambda x: 2 * x)
+    assert double(double(np.ones(3, np.float32))).tolist() == [4, 4, 4]
+    assert len(compilations) == 1

@@ -91,7 +91,7 @@ def table_row(result: Result, imports: float) -> list[str]:
     if rate := ORIGINALS["decisions_per_cpu_second"].get(result["original"]):
         original = result["decisions"] / rate
         note = f"{result['decisions'] / result['warm']:,.0f} decisions a second"
-    floor = result.get("products") and result["products"] + imports
+    floor = result["products"] + imports if result.get("products") else None
     return [
         f"`{result['command']}`",
         *(_figure(result.get(key), ".1f") for key in ("cold", "warm")),

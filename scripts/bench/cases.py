@@ -1,5 +1,6 @@
 """What is timed. The cases of a group share one folder and one cache, which starts empty."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,9 +20,9 @@ class Case(NamedTuple):
 
     @property
     def shown(self) -> str:
-        command = self.command.replace(" out=OUT", "").replace(" --out OUT", "")
-        prefix = "" if self.module == "dialrl" else "(API) "
-        return prefix + command.replace(str(HOTELS), HOTELS.name)
+        command = re.sub(r" (out=|--out )OUT\S*", "", self.command).replace("'", "")
+        command = command.replace(str(HOTELS), HOTELS.name)
+        return command if self.module == "dialrl" else f"api.load({command!r})"
 
 
 def decisions(sim: str, turns: float) -> float:

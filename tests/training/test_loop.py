@@ -46,17 +46,3 @@ def test_a_new_rate_or_seed_compiles_nothing(change, compilations):
 def test_a_new_shape_is_seen_to_compile(compilations):
     jax.jit(lambda x: x + 1)(np.zeros(3))
     assert len(compilations) == 1
-
-
-@pytest.fixture
-def compilations():
-    """The programs that JAX compiles, or fetches from its cache."""
-    seen = []
-
-    def listen(event, _seconds, **details):
-        if event.endswith("backend_compile_duration"):
-            seen.append(details)
-
-    jax.monitoring.register_event_duration_secs_listener(listen)
-    yield seen
-    jax.monitoring.unregister_event_duration_listener(listen)
