@@ -56,7 +56,7 @@ class Program(Generic[P, T]):
         with self._loading:
             if (loaded := _loaded.get((self, key))) is None:
                 loaded = _loaded[self, key] = self._load(*key)
-        call = loaded.on(jax.config.jax_default_device or jax.devices()[0])
+        call = loaded.on(jax.default_device.value or jax.devices()[0])
         return jax.tree.unflatten(loaded.structure, call(*leaves))
 
     def _load(self, structures: tuple, types: tuple, static: tuple) -> _Loaded:
