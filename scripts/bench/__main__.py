@@ -1,6 +1,6 @@
 """Time dialrl's commands, each in a process of its own, and print one table.
 
-    python -m scripts.bench                  every group; about 40 minutes on one core
+    python -m scripts.bench                  every group; about 25 minutes
     python -m scripts.bench tracer report    only these groups
 
 Results are kept in outputs/bench, and the table shows every group that has been timed there.
