@@ -20,7 +20,10 @@ def transcripts(subject: Subject, count: int, seed: int) -> list[list[Line]]:
 
 def _lines(simulator: Simulator, dialogue: Transcripts) -> list[Line]:
     steps = int(dialogue.dialogues.played.sum())
-    states = [*(_entry(dialogue.states, step) for step in range(steps)), dialogue.final]
+    states = [_entry(dialogue.states, step) for step in range(steps)]
+    # After a goodbye the user does not speak again, and the final state still holds their last act.
+    if simulator.describe_user(dialogue.final) != simulator.describe_user(states[-1]):
+        states.append(dialogue.final)
     lines, goal = [], None
     for step, state in enumerate(states):
         if (wanted := simulator.describe_goal(state)) != goal:

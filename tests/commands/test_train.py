@@ -37,6 +37,12 @@ def test_eval_shows_the_dialogues_that_it_scores(dialrl):
     assert f"reward   {sum(rewards) / 3:.2f}" in out
 
 
+def test_a_shown_dialogue_has_one_user_line_for_each_turn(dialrl):
+    out = dialrl("eval", "algo=handcrafted", "dialogues=3", "show=3").out
+    turns = sum(map(int, re.findall(r"success, (\d+) turns", out)))
+    assert len(re.findall(r"(?m)^  user ", out)) == turns
+
+
 def test_a_terminal_gets_the_curve_beside_the_reference_scores(dialrl, tmp_path, monkeypatch):
     terminal = Console(force_terminal=True, force_interactive=True, width=100, markup=False)
     for module in (console, display):
