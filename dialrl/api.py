@@ -12,17 +12,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dialrl.acts import Act
 from dialrl.config.compose import compose
 from dialrl.config.overrides import from_values
 from dialrl.config.resuming import amended
-from dialrl.demos.records import Act
 from dialrl.errors import UserError
-from dialrl.runs import scoring, training
+from dialrl.runs import evaluate as scoring
+from dialrl.runs import train as training
+from dialrl.runs.policies import load_policies
 from dialrl.runs.records import Config, RunRecord, Summary
-from dialrl.runs.subjects import open_subjects
 
 if TYPE_CHECKING:
-    from dialrl.chat.dialogue import Assistant
+    from dialrl.assistant.dialogue import Assistant
 
 __all__ = ["Act", "UserError", "evaluate", "load", "train"]
 
@@ -50,8 +51,8 @@ def load(checkpoint: Path | str | None = None, **keys: Any) -> "Assistant":
 
 def open_assistant(config: Config) -> "Assistant":
     """From a checked config that inherits from policy.yaml."""
-    subject = open_subjects(config)[0]
-    from dialrl.chat.dialogue import Assistant
+    subject = load_policies(config)[0]
+    from dialrl.assistant.dialogue import Assistant
 
     return Assistant(subject)
 

@@ -8,9 +8,9 @@ import os
 import sys
 
 from dialrl import __version__
-from dialrl.caches import note_sources
+from dialrl.backend.caches import note_sources
+from dialrl.backend.runtime import configure_jax
 from dialrl.errors import UserError, explain, is_foreseen
-from dialrl.runtime import configure_jax
 
 # Each is the module dialrl.commands.NAME, with a function main(argv).
 COMMANDS = {

@@ -6,13 +6,15 @@ written for one dialogue.
 """
 
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
+from enum import Enum
+from itertools import accumulate
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, dataclass_transform
 
 import jax
 from flax import struct
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
-from dialrl.draws import Key, fold
+from dialrl.backend.draws import Key
 
 Views = dict[str, Float[Array, "..."]]
 Statistics = dict[str, Float[Array, ""]]
@@ -24,7 +26,7 @@ def static(**options: Any) -> Any:
 
 
 @dataclass_transform(field_specifiers=(static,))
-class Node(struct.PyTreeNode):
+class PyTreeNode(struct.PyTreeNode):
     """A frozen dataclass and a pytree, whose `static` fields type checkers understand."""
 
 
@@ -43,8 +45,19 @@ class View(NamedTuple):
     shape: tuple[int, ...]
     blocks: tuple[Block, ...] = ()
 
+    @classmethod
+    def of(cls, name: str, sizes: dict[str, int]) -> "View":
+        """A vector made of these blocks, laid end to end."""
+        edges = [0, *accumulate(sizes.values())]
+        return cls(name, (edges[-1],), tuple(map(Block, sizes, edges, edges[1:])))
+
     def block(self, name: str) -> slice:
         return {block.name: slice(block.start, block.stop) for block in self.blocks}[name]
+
+
+class ActionSpace(Enum):
+    ONE = "one action"  # an action is an index into `Spec.action_names`
+    SET = "a set of actions"  # an action is a flag for each of them
 
 
 class Spec(NamedTuple):
@@ -55,6 +68,7 @@ class Spec(NamedTuple):
     max_steps: int  # the most decisions in one dialogue
     success_reward: float  # dividing by it puts a dialogue's return near [-1, 1]
     slot_actions: tuple[tuple[int, ...], ...] = ()  # for each row of the view `slots`
+    action_space: ActionSpace = ActionSpace.ONE
 
     @property
     def actions(self) -> int:
@@ -81,10 +95,11 @@ class Outcome(NamedTuple):
     reward: Float[Array, "*dialogues"]
     turns: Int[Array, "*dialogues"]  # counted as the original counts them
     failure: Int[Array, "*dialogues"]  # an index into `Simulator.failures`; -1 after a success
+    measures: dict[str, Float[Array, "*dialogues"]] | None = None  # the simulator's own, by name
 
 
 class Dialogues(NamedTuple):
-    """Whole dialogues, padded with turns that are not `played`, which hold zero reward.
+    """Whole dialogues, padded with turns outside the `mask`, which hold zero reward.
 
     Every dialogue ends within its padding, and its last played turn is terminal.
     """
@@ -93,22 +108,82 @@ class Dialogues(NamedTuple):
     legal: Bool[Array, "dialogues steps actions"]
     action: Int[Array, "dialogues steps"]
     reward: Float[Array, "dialogues steps"]
-    played: Bool[Array, "dialogues steps"]
-    notes: PyTree = None  # what `Agent.explore` noted of each choice
+    mask: Bool[Array, "dialogues steps"]
+    extras: PyTree = None  # what `Agent.explore` noted of each choice
 
 
-class Simulator(Node):
-    """A user, an error model, a tracker and a database.
+class Domain(Protocol):
+    """What dialogues are about. Domains with equal digests are equal and hash alike."""
 
-    A state is any pytree with a scalar `done`. A system act is any pytree with a scalar `action`,
-    the summary action nearest to it.
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def digest(self) -> str:
+        """A hash of all that a dialogue depends on."""
+
+    def to_plain(self) -> dict[str, Any]:
+        """Only dicts, lists, strings and numbers, for a checkpoint."""
+
+
+class System(PyTreeNode):
+    """The system's side of a dialogue, which needs no simulated user.
+
+    Training, chat and log import all call `blank`, then `hear`, `observe`, `resolve` and `say` on
+    every turn. A tracker is any pytree. An act is any pytree with an `action`, the one nearest to
+    it.
     """
 
     spec: Spec = static()
 
+    def blank(self) -> Any:
+        """The tracker before the user has spoken."""
+        raise NotImplementedError
+
+    def hear(self, tracker: Any, heard: Any) -> Any:
+        """The tracker after a turn of the user, as it was heard."""
+        raise NotImplementedError
+
+    def observe(self, tracker: Any, views: tuple[str, ...]) -> Observation:
+        """The named views of the tracker, and the actions that it allows."""
+        raise NotImplementedError
+
+    def resolve(self, tracker: Any, action: Int[Array, ""], key: Key) -> Any:
+        """The full act that an action stands for."""
+        raise NotImplementedError
+
+    def handcrafted(self, tracker: Any, key: Key) -> Any:
+        """The act of the simulator's own rule-based policy."""
+        raise NotImplementedError
+
+    def say(self, tracker: Any, act: Any) -> Any:
+        """The tracker after the system's act."""
+        raise NotImplementedError
+
+    def batched(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """`function` over a batch of dialogues, in the way that suits these rules best."""
+        return jax.vmap(function)
+
+
+class Simulator(PyTreeNode):
+    """A simulated user who talks to a `System`, and the reward for their dialogue.
+
+    A state is any pytree with the system's `tracker` and a scalar `done`.
+    """
+
+    domain: Domain = static()
+    system: System
+
     version: ClassVar[str]  # changes whenever behaviour does
     failures: ClassVar[tuple[str, ...]]  # why a dialogue can fail, in plain words
-    lanes: ClassVar[int] = 128  # how many test dialogues are best played side by side
+    test_batch: ClassVar[int] = 128  # how many test dialogues are best played side by side
+
+    @property
+    def spec(self) -> Spec:
+        return self.system.spec
+
+    def batched(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return self.system.batched(function)
 
     def with_noise(self, lowest: float, highest: float) -> Self:
         """The same simulator, with each dialogue's error rate drawn from this range."""
@@ -118,22 +193,12 @@ class Simulator(Node):
         """The state at the first decision, when the user has already spoken."""
         raise NotImplementedError
 
-    def observe(self, state: Any, views: tuple[str, ...]) -> Observation:
-        raise NotImplementedError
-
-    def resolve(self, state: Any, action: Int[Array, ""], key: Key) -> Any:
-        """The full system act that a summary action stands for."""
-        raise NotImplementedError
-
-    def handcrafted(self, state: Any, key: Key) -> Any:
-        """The system act of the simulator's own rule-based policy."""
-        raise NotImplementedError
-
     def play(self, state: Any, act: Any, key: Key) -> tuple[Any, TimeStep]:
         """Say `act` and hear the reply. A finished dialogue stays as it is and pays nothing."""
         raise NotImplementedError
 
     def outcome(self, state: Any) -> Outcome:
+        """How a finished dialogue went."""
         raise NotImplementedError
 
     def describe_goal(self, state: Any) -> str:
@@ -148,15 +213,8 @@ class Simulator(Node):
         """On the host: a system act."""
         raise NotImplementedError
 
-    def step(self, state: Any, action: Int[Array, ""], key: Key) -> tuple[Any, TimeStep]:
-        return self.play(state, self.resolve(state, action, fold(key, 0)), fold(key, 1))
 
-    def each(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        """`function` over a batch of dialogues, in the way that suits these rules best."""
-        return jax.vmap(function)
-
-
-class Agent(Node):
+class Agent(PyTreeNode):
     """A learning algorithm.
 
     Its *learner* is everything that training carries: weights, optimiser state and replay. Its
@@ -196,21 +254,26 @@ class Agent(Node):
         return None
 
     def act(
-        self, weights: PyTree, memory: PyTree, seen: Observation, key: Key
+        self, weights: PyTree, memory: PyTree, observation: Observation, key: Key
     ) -> tuple[Int[Array, ""], PyTree]:
         """The action in a test or in use, and the next memory."""
         raise NotImplementedError
 
     def explore(
-        self, learner: Any, memory: PyTree, seen: Observation, played: Int[Array, ""], key: Key
+        self,
+        learner: Any,
+        memory: PyTree,
+        observation: Observation,
+        dialogues_seen: Int[Array, ""],
+        key: Key,
     ) -> tuple[Int[Array, ""], PyTree, PyTree]:
-        """The action after `played` training dialogues, the next memory, and notes for `learn`."""
+        """The action in training, the next memory, and extras for `learn`."""
         raise NotImplementedError
 
     def learn(
-        self, learner: Any, fresh: Dialogues, played: Int[Array, ""], key: Key
+        self, learner: Any, fresh: Dialogues, dialogues_seen: Int[Array, ""], key: Key
     ) -> tuple[Any, Statistics]:
-        """Take in `update_every` dialogues, which `played` already counts, and update.
+        """Take in `update_every` dialogues, which `dialogues_seen` already counts, and update.
 
         The statistics are averaged between test points. Training stops if one is not finite.
         """

@@ -8,11 +8,11 @@ import jax
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
+from dialrl.backend.draws import Key, seed_key
 from dialrl.config.compose import compose
 from dialrl.core import Observation, Outcome, Simulator
-from dialrl.draws import Key, seed_key
 from dialrl.errors import UserError
-from dialrl.runs.subjects import fixed_subject
+from dialrl.runs.policies import load_fixed_policy
 from dialrl.training.policies import Choice, Policy, Random
 from dialrl.training.rollout import Lanes, Turn, open_lanes, take_turn
 from dialrl.training.streams import Stream, dialogue_keys
@@ -46,7 +46,9 @@ class DialogueEnv(gymnasium.Env[Seen, int]):
     ) -> None:
         if unread := [k for k in settings if k.partition(".")[0] not in ("sim", "noise", "domain")]:
             raise UserError(f"There is no setting {unread[0]}. Use sim, noise, domain or sim.KEY.")
-        self.simulator = fixed_subject(compose("eval", {**settings, "algo": "random"})).simulator
+        self.simulator = load_fixed_policy(
+            compose("eval", {**settings, "algo": "random"})
+        ).simulator
         spec = self.simulator.spec
         if view not in (offered := [each.name for each in spec.views]):
             raise UserError(f"This simulator has no view {view}. It has: {', '.join(offered)}.")
@@ -84,14 +86,14 @@ class DialogueEnv(gymnasium.Env[Seen, int]):
         forbidden = not self._legal[int(action)]
         played = int(self._legal.argmax() if forbidden else action)
         self._lane, turn, seen, outcome = _step(self.simulator, self._lane, played, self._view)
-        self._act, paid = turn.act, turn.paid
+        self._act, timestep = turn.act, turn.timestep
         observation, info = self._show(seen)
         info["forbidden"] = forbidden
-        if done := bool(paid.done):
+        if done := bool(timestep.done):
             success = bool(outcome.success)
             failure = "" if success else self.simulator.failures[int(outcome.failure)]
             info |= {"is_success": success, "turns": int(outcome.turns), "failure": failure}
-        return observation, float(paid.reward), done, False, info
+        return observation, float(timestep.reward), done, False, info
 
     def action_masks(self) -> Bool[np.ndarray, "actions"]:
         """Under the name that sb3-contrib looks for."""
@@ -152,7 +154,7 @@ def _open(
     simulator: Simulator, root: Key, number: Int[Array, ""], stream: Stream, view: str
 ) -> tuple[Lanes, Observation]:
     lane = open_lanes(simulator, Random(), dialogue_keys(root, stream, number[None]))
-    return lane, simulator.observe(_only(lane.states), (view,))
+    return lane, simulator.system.observe(_only(lane.states).tracker, (view,))
 
 
 @partial(jax.jit, static_argnames="view")
@@ -161,7 +163,12 @@ def _step(
 ) -> tuple[Lanes, Turn, Observation, Outcome]:
     lane, turn = take_turn(simulator, _Given(action), lane, ())
     state = _only(lane.states)
-    return lane, _only(turn), simulator.observe(state, (view,)), simulator.outcome(state)
+    return (
+        lane,
+        _only(turn),
+        simulator.system.observe(state.tracker, (view,)),
+        simulator.outcome(state),
+    )
 
 
 gymnasium.register("dialrl/PyDial-v0", "dialrl.gym:DialogueEnv", kwargs={"sim": "pydial"})

@@ -15,15 +15,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Array, Int
 
+from dialrl.backend.draws import Key
+from dialrl.backend.runtime import configure_jax
 from dialrl.core import Observation
-from dialrl.domains.movies import REAL, MovieDomain, load_movies
-from dialrl.draws import Key
 from dialrl.errors import UserError
-from dialrl.runtime import configure_jax
+from dialrl.simulators.tcbot.domain import REAL, MovieDomain, load_movies
 from dialrl.simulators.tcbot.simulator import TCBot
-from dialrl.simulators.tcbot.traces import disagreements, read_traces
 from dialrl.training.evaluate import evaluate
 from dialrl.training.policies import Choice, Handcrafted, Policy, Random
+from scripts.replay_tcbot import disagreements, read_traces
 
 TOLERANCE = 3.5  # standard errors of the difference
 

@@ -1,4 +1,4 @@
-"""Write the invented `movies` domain, dialrl/domains/builtin/movies.json.
+"""Write the invented `movies` domain, dialrl/simulators/tcbot/movies.json.
 
 It has the shape of TC-Bot's data: about a thousand showings with gaps in them, and 128 goals
 of two to eight constraints. Every title, town and cinema is made up, and no person is named.
@@ -9,7 +9,7 @@ import random
 from itertools import product
 from pathlib import Path
 
-TARGET = Path(__file__).parents[1] / "dialrl" / "domains" / "builtin" / "movies.json"
+TARGET = Path(__file__).parents[1] / "dialrl" / "simulators" / "tcbot" / "movies.json"
 SHOWINGS, GOALS = 1000, 128
 
 ADJECTIVES = ("tin", "velvet", "upside-down", "sleepless", "borrowed", "ninth", "unlikely", "damp")

@@ -18,14 +18,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from dialrl.draws import fold, seed_key
-from dialrl.runtime import configure_jax
+from dialrl.backend.draws import fold, seed_key
+from dialrl.backend.runtime import configure_jax
 from dialrl.simulators.pydial.acts import EMPTY, Kind, SystemAct, slot_of, value_of
-from dialrl.simulators.pydial.agenda import Agenda
-from dialrl.simulators.pydial.goal import goal_of
-from dialrl.simulators.pydial.master_acts import MOST_SLOTS
 from dialrl.simulators.pydial.simulator import PyDial, State
-from dialrl.simulators.pydial.user import User
+from dialrl.simulators.pydial.system.master_acts import MOST_SLOTS
+from dialrl.simulators.pydial.user.agenda import Agenda
+from dialrl.simulators.pydial.user.goal import goal_of
+from dialrl.simulators.pydial.user.user import User
 from scripts.agreement import recorded_domain
 
 BATCH, MOST_BATCHES = 128, 20_000
@@ -68,7 +68,9 @@ def _play_until(simulator: PyDial, states: State, act: SystemAct, wanted: State)
 
     def attempt(carry: tuple) -> tuple:
         number = carry[0] + 1
-        after, _ = simulator.each(lambda s, key: simulator.play(s, act, key))(states, _keys(number))
+        after, _ = simulator.batched(lambda s, key: simulator.play(s, act, key))(
+            states, _keys(number)
+        )
         same = jax.tree.map(
             lambda ours, theirs: (ours == theirs).reshape(BATCH, -1).all(axis=1),
             jax.vmap(_visible)(after),
@@ -90,11 +92,11 @@ def _master_acts(simulator: PyDial, state: State, actions: Any, number: int) -> 
     def one(action: Any, key: Any) -> SystemAct:
         return jax.lax.cond(
             action == HANDCRAFTED,
-            lambda: simulator.handcrafted(state, key),
-            lambda: simulator.resolve(state, action, key),
+            lambda: simulator.system.handcrafted(state.tracker, key),
+            lambda: simulator.system.resolve(state.tracker, action, key),
         )
 
-    return simulator.each(one)(actions, _keys(number))
+    return simulator.batched(one)(actions, _keys(number))
 
 
 @jax.jit
@@ -210,7 +212,7 @@ class Replay:
         )
 
     def check_tracker(self, state: State, turn: Record) -> None:
-        seen = jax.device_get(self.simulator.observe(state, ("belief",)))
+        seen = jax.device_get(self.simulator.system.observe(state.tracker, ("belief",)))
         recorded = np.zeros_like(seen.views["belief"])
         for index, value in turn["belief"]:
             recorded[index] = value

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from dialrl import cli
-from dialrl.runtime import configure_jax
+from dialrl.backend.runtime import configure_jax
 
 os.environ.setdefault("DIALRL_CACHE", str(Path(__file__).parents[1] / ".test_cache"))
 os.environ.pop("DIALRL_CONFIG", None)
@@ -74,7 +74,7 @@ def dialrl(capsys):
 @pytest.fixture(scope="session")
 def small_run(tmp_path_factory):
     """The folder of a finished run of two seeds. Copy it before changing it."""
-    from dialrl.runs.training import train
+    from dialrl.runs.train import train
     from tests.runs import small
 
     return train(small.config(tmp_path_factory.mktemp("small") / "run", {"cores": 2})).folder

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dialrl.draws import Draws, fold, seed_key
+from dialrl.backend.draws import Draws, fold, seed_key
 
 COUNT = 100_000
 UNLIKELY = 1e-3

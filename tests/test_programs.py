@@ -4,10 +4,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from dialrl import caches
-from dialrl.core import Node, static
+from dialrl.backend import caches
+from dialrl.backend.programs import cached_jit
+from dialrl.core import PyTreeNode, static
 from dialrl.domains.domain import Domain
-from dialrl.programs import Program
 
 traced = []
 
@@ -18,8 +18,8 @@ def scaled(pair, *, factor=2):
 
 
 def in_new_process(size=3, **static):
-    """A new `Program` remembers nothing but what is on disk."""
-    return Program(scaled)((np.ones(size), 1.0), **static)["sum"].tolist()
+    """A new `cached_jit` remembers nothing but what is on disk."""
+    return cached_jit(scaled)((np.ones(size), 1.0), **static)["sum"].tolist()
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +38,7 @@ def test_a_program_is_traced_once_for_each_shape_and_static_value():
     assert traced == [2, 2, 5]
 
 
-class Shop(Node):
+class Shop(PyTreeNode):
     domain: Domain = static()
 
 
@@ -50,7 +50,7 @@ def test_every_cell_of_a_static_domain_names_the_trace():
     """Traces are named by `repr`, so a shorter one would let an edited table use a stale trace."""
     for last in ("a", "abc"):
         domain = Domain("shop", "item", ("name",), {}, (), {"name": (*"x" * 5000, last)})
-        assert Program(last_cell_length)(Shop(domain)) == len(last)
+        assert cached_jit(last_cell_length)(Shop(domain)) == len(last)
 
 
 def test_changed_sources_are_traced_again(monkeypatch):
@@ -82,6 +82,6 @@ def test_an_unwritable_cache_costs_only_time(folder):
 
 
 def test_arguments_from_the_host_and_from_a_program_share_one_compilation(compilations):
-    double = Program(lambda x: 2 * x)
+    double = cached_jit(lambda x: 2 * x)
     assert double(double(np.ones(3, np.float32))).tolist() == [4, 4, 4]
     assert len(compilations) == 1

@@ -16,11 +16,11 @@ import jax
 import pytest
 
 from dialrl import api, cli
-from dialrl.chat.understanding import Understanding
+from dialrl.assistant.understanding import Understanding
 from dialrl.config.compose import compose
 from dialrl.demos import jsonl
 from dialrl.domains.catalogue import load_domain
-from dialrl.runs.subjects import open_subjects
+from dialrl.runs.policies import load_policies
 from dialrl.training.evaluate import transcribe_tests
 
 ROOT = Path(__file__).parents[1]
@@ -104,13 +104,13 @@ def test_the_settings_shown_for_tables_are_obeyed(tmp_path):
 
 
 def test_given_the_same_user_acts_the_api_says_what_the_evaluator_said(run, assistant):
-    subject, count = open_subjects(compose("eval", {"checkpoint": run}))[0], 30
+    subject, count = load_policies(compose("eval", {"checkpoint": run}))[0], 30
     codec = subject.simulator.codec
     played = transcribe_tests(subject.simulator, subject.policy, count, seed=7)
     dialogues = [assistant.start(seed=7, number=number) for number in range(count)]
 
     actions = set()
-    for step, number in zip(*played.dialogues.played.T.nonzero(), strict=True):  # interleaved
+    for step, number in zip(*played.dialogues.mask.T.nonzero(), strict=True):  # interleaved
         heard, act = jax.tree.map(
             lambda leaf, at=(number, step): leaf[at], (played.states.heard, played.acts)
         )

@@ -6,7 +6,7 @@ from jaxtyping import Array, Float
 
 from dialrl.agents import losses
 from dialrl.agents.actor_critic import Objectives, SharedActorCritic
-from dialrl.agents.packing import Turns
+from dialrl.agents.parts.packing import Turns
 from dialrl.agents.returns import retrace
 
 
@@ -40,7 +40,7 @@ class Acer(SharedActorCritic, kw_only=True):
         gain = losses.truncated_policy_objective(
             log_pi,
             q=critic,
-            behaviour=turns.notes,
+            behaviour=turns.extras,
             action=turns.action,
             q_retrace=q_retrace,
             truncation=self.truncation,

@@ -8,11 +8,11 @@ import optax
 from jaxtyping import Array, Float
 
 from dialrl.agents import losses
-from dialrl.agents.networks import Network, dense, features_after
-from dialrl.agents.packing import Batch, Turns
+from dialrl.agents.parts.networks import Network, dense, features_after
+from dialrl.agents.parts.packing import Batch, Turns
+from dialrl.agents.parts.sparse import SparseRows
 from dialrl.agents.returns import discounted_sum
 from dialrl.agents.softmax_agent import Model, SoftmaxAgent
-from dialrl.agents.sparse import SparseRows
 from dialrl.core import Statistics, static
 from dialrl.errors import UserError
 
@@ -71,7 +71,7 @@ class SharedActorCritic(SoftmaxAgent, kw_only=True):
         loss = optax.tree.scale(per_dialogue, gradients["loss"])
         if not self.trust_region:
             return loss, statistics
-        ascent, active = losses.project(
+        ascent, active = losses.trust_region_step(
             optax.tree.scale(per_dialogue, gradients["gain"]),
             optax.tree.scale(per_turn, gradients["divergence"]),
             self.trust_bound,

@@ -8,12 +8,12 @@ import optax
 from jaxtyping import Array, Bool, Float, Int
 
 from dialrl.agents import losses
-from dialrl.agents.exploration import annealed, epsilon_greedy, greedy
-from dialrl.agents.networks import Network, dense, duelling, features
-from dialrl.agents.neural import NeuralAgent
-from dialrl.agents.replay import Transitions, TurnReplay
+from dialrl.agents.parts.exploration import annealed, epsilon_greedy, greedy
+from dialrl.agents.parts.networks import Network, dense, duelling, features
+from dialrl.agents.parts.neural import NeuralAgent
+from dialrl.agents.parts.replay import Transitions, TurnReplay
+from dialrl.backend.draws import Draws, Key, fold
 from dialrl.core import Dialogues, Observation, Statistics, Views, static
-from dialrl.draws import Draws, Key, fold
 
 _LEAST_PRIORITY = 1e-3  # so that a turn with no error is still replayed now and then
 
@@ -93,18 +93,27 @@ class DQN(NeuralAgent, kw_only=True):
         )
 
     def act(
-        self, weights: Network, memory: None, seen: Observation, key: Key
+        self, weights: Network, memory: None, observation: Observation, key: Key
     ) -> tuple[Int[Array, ""], None]:
-        return greedy(self.q_values(weights, seen.views), seen.legal), None
+        return greedy(self.q_values(weights, observation.views), observation.legal), None
 
     def explore(
-        self, learner: Learner, memory: None, seen: Observation, played: Int[Array, ""], key: Key
+        self,
+        learner: Learner,
+        memory: None,
+        observation: Observation,
+        dialogues_seen: Int[Array, ""],
+        key: Key,
     ) -> tuple[Int[Array, ""], None, None]:
-        q = self.q_values(learner.weights, seen.views)
-        return Draws(key).weighted(epsilon_greedy(q, seen.legal, self.epsilon(played))), None, None
+        q = self.q_values(learner.weights, observation.views)
+        return (
+            Draws(key).weighted(epsilon_greedy(q, observation.legal, self.epsilon(dialogues_seen))),
+            None,
+            None,
+        )
 
     def learn(
-        self, learner: Learner, fresh: Dialogues, played: Int[Array, ""], key: Key
+        self, learner: Learner, fresh: Dialogues, dialogues_seen: Int[Array, ""], key: Key
     ) -> tuple[Learner, Statistics]:
         learner = self._store(learner, fresh)
         if self.flush:
@@ -117,7 +126,7 @@ class DQN(NeuralAgent, kw_only=True):
 
         def update(index: Int[Array, ""], carry: tuple) -> tuple:
             weights, optimiser, priorities, total = carry
-            rows, importance = self._pick(replay, priorities, played, fold(key, index))
+            rows, importance = self._pick(replay, priorities, dialogues_seen, fold(key, index))
             (loss, error), gradient = jax.value_and_grad(self.batch_loss, has_aux=True)(
                 weights, target, replay.transitions(rows), importance
             )
@@ -125,7 +134,7 @@ class DQN(NeuralAgent, kw_only=True):
                 priority = (jnp.abs(error) + _LEAST_PRIORITY) ** self.priority_exponent
                 priorities = priorities.at[rows].set(priority)
             gradient = self._with_weight_decay(gradient, weights)
-            return *self.descend(weights, optimiser, gradient), priorities, total + loss
+            return *self.apply_gradient(weights, optimiser, gradient), priorities, total + loss
 
         weights, optimiser, priorities, total = jax.lax.fori_loop(
             0, batches, update, (learner.weights, learner.optimiser, learner.priorities, 0.0)
@@ -168,13 +177,13 @@ class DQN(NeuralAgent, kw_only=True):
         return learner._replace(replay=learner.replay.add(fresh), priorities=priorities)
 
     def _pick(
-        self, replay: TurnReplay, priorities: Array | None, played: Int[Array, ""], key: Key
+        self, replay: TurnReplay, priorities: Array | None, dialogues_seen: Int[Array, ""], key: Key
     ) -> tuple[Int[Array, "minibatch"], Float[Array, "..."]]:
         """Rows to replay, and weights that undo the bias of priorities (Schaul et al., 2016)."""
         if priorities is None:
             return replay.pick(key, self.minibatch), jnp.ones(())
         rows, probability = replay.pick_weighted(key, self.minibatch, priorities)
-        correction = annealed(self.correction_start, 1.0, self.epsilon_dialogues, played)
+        correction = annealed(self.correction_start, 1.0, self.epsilon_dialogues, dialogues_seen)
         return rows, (probability.min() / probability) ** correction
 
     def _flush_if_improved(self, learner: Learner, fresh: Dialogues) -> Learner:

@@ -10,14 +10,15 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, Int
 
-from dialrl.agents import losses, windows
-from dialrl.agents.exploration import annealed, epsilon_greedy, greedy
-from dialrl.agents.networks import Network, dense, duelling, new_layer
-from dialrl.agents.recurrent import VIEWS, Memory, Tracker
-from dialrl.agents.replay import TurnReplay
-from dialrl.agents.windows import Span, Windows, mean_where
+from dialrl.agents import losses
+from dialrl.agents.parts import windows
+from dialrl.agents.parts.exploration import annealed, epsilon_greedy, greedy
+from dialrl.agents.parts.networks import Network, dense, duelling, new_layer
+from dialrl.agents.parts.recurrent import VIEWS, Memory, Tracker
+from dialrl.agents.parts.replay import TurnReplay
+from dialrl.agents.parts.windows import Span, Windows, mean_where
+from dialrl.backend.draws import Draws, Key
 from dialrl.core import Agent, Dialogues, Observation, Statistics, static
-from dialrl.draws import Draws, Key
 
 Hidden = Float[Array, "steps batch units"]
 
@@ -37,7 +38,9 @@ class Objective(NamedTuple):
     def share(self, weights: Network) -> Network:
         return {name: layer for name, layer in weights.items() if name in self.rates}
 
-    def descend(self, weights: Network, direction: Network, slowing: Float[Array, ""]) -> Network:
+    def apply_gradient(
+        self, weights: Network, direction: Network, slowing: Float[Array, ""]
+    ) -> Network:
         return weights | {
             name: optax.tree.add_scale(weights[name], -slowing * self.rates[name], layer)
             for name, layer in direction.items()
@@ -141,20 +144,27 @@ class DRQN(Agent, kw_only=True):
         return self.layer.blank()
 
     def act(
-        self, weights: Network, memory: Memory, seen: Observation, key: Key
+        self, weights: Network, memory: Memory, observation: Observation, key: Key
     ) -> tuple[Int[Array, ""], Memory]:
-        q, memory = self._consider(weights, memory, seen)
-        return greedy(q, seen.legal), memory
+        q, memory = self._consider(weights, memory, observation)
+        return greedy(q, observation.legal), memory
 
     def explore(
-        self, learner: Learner, memory: Memory, seen: Observation, played: Int[Array, ""], key: Key
+        self,
+        learner: Learner,
+        memory: Memory,
+        observation: Observation,
+        dialogues_seen: Int[Array, ""],
+        key: Key,
     ) -> tuple[Int[Array, ""], Memory, None]:
-        q, memory = self._consider(learner.weights, memory, seen)
-        epsilon = annealed(self.epsilon_start, self.epsilon_end, self.epsilon_dialogues, played)
-        return Draws(key).weighted(epsilon_greedy(q, seen.legal, epsilon)), memory, None
+        q, memory = self._consider(learner.weights, memory, observation)
+        epsilon = annealed(
+            self.epsilon_start, self.epsilon_end, self.epsilon_dialogues, dialogues_seen
+        )
+        return Draws(key).weighted(epsilon_greedy(q, observation.legal, epsilon)), memory, None
 
     def learn(
-        self, learner: Learner, fresh: Dialogues, played: Int[Array, ""], key: Key
+        self, learner: Learner, fresh: Dialogues, dialogues_seen: Int[Array, ""], key: Key
     ) -> tuple[Learner, Statistics]:
         learner = self._store(learner, fresh)
         shape = (self.updates, self.minibatch)
@@ -163,7 +173,7 @@ class DRQN(Agent, kw_only=True):
         )
         spans = jax.tree.map(lambda field: field.reshape(shape), spans)
         rate_each_update = jnp.where(self.target_every == 0, self.target_rate, 0)
-        slowing = annealed(1.0, self.rate_end, self.rate_dialogues, played)
+        slowing = annealed(1.0, self.rate_end, self.rate_dialogues, dialogues_seen)
 
         def update(carry: tuple, span: Span) -> tuple[tuple, Statistics]:
             weights, optimisers, target = carry
@@ -176,13 +186,13 @@ class DRQN(Agent, kw_only=True):
                     objective.share(weights), memory, batch, next_q_target
                 )
                 direction, optimisers[name] = self._adam.update(gradient, optimisers[name])
-                weights = objective.descend(weights, direction, slowing)
+                weights = objective.apply_gradient(weights, direction, slowing)
             target = optax.incremental_update(_q_network(weights), target, rate_each_update)
             return (weights, optimisers, target), statistics
 
         (weights, optimisers, target), statistics = jax.lax.scan(update, learner[:3], spans)
         epoch_over = (self.target_every > 0) & (
-            played % jnp.maximum(self.target_every, 1) < self.update_every
+            dialogues_seen % jnp.maximum(self.target_every, 1) < self.update_every
         )
         target = optax.incremental_update(
             _q_network(weights), target, epoch_over * self.target_rate
@@ -228,7 +238,7 @@ class DRQN(Agent, kw_only=True):
         )
         error = wanted - losses.chosen(q[:-1], batch.action)
         sparsity = self.hidden_l1 * jnp.abs(hidden[:-1]).sum(-1)
-        return mean_where(batch.played, losses.td_loss(error, self.loss) + sparsity)
+        return mean_where(batch.mask, losses.td_loss(error, self.loss) + sparsity)
 
     @property
     def _steps(self) -> int:
@@ -239,9 +249,9 @@ class DRQN(Agent, kw_only=True):
         return optax.chain(optax.clip(self.gradient_clip), optax.scale_by_adam())
 
     def _consider(
-        self, weights: Network, memory: Memory, seen: Observation
+        self, weights: Network, memory: Memory, observation: Observation
     ) -> tuple[Array, Memory]:
-        memory = self.layer.advance(weights, memory, self.layer.drive(weights, seen.views))
+        memory = self.layer.advance(weights, memory, self.layer.drive(weights, observation.views))
         return self.q_values(weights, memory["hidden"]), memory
 
     def _store(self, learner: Learner, fresh: Dialogues) -> Learner:

@@ -5,10 +5,11 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float
 
-from dialrl.agents import losses, natural_gradient
-from dialrl.agents.natural_gradient import Factors
-from dialrl.agents.networks import Network, activations, dense
-from dialrl.agents.packing import Batch, Turns
+from dialrl.agents import losses
+from dialrl.agents.parts import natural_gradient
+from dialrl.agents.parts.natural_gradient import Factors
+from dialrl.agents.parts.networks import Network, activations, dense
+from dialrl.agents.parts.packing import Batch, Turns
 from dialrl.agents.returns import discounted_sum
 from dialrl.agents.softmax_agent import Model, SoftmaxAgent
 from dialrl.core import Statistics, static
@@ -72,7 +73,7 @@ class Enacer(SoftmaxAgent, kw_only=True):
             return total, (log_pi, entropy)
 
         error, (log_pi, entropy) = jax.grad(row, has_aux=True)(logits)
-        member = jax.nn.one_hot(turns.dialogue, dialogues) * timeline.played[:, None]
+        member = jax.nn.one_hot(turns.dialogue, dialogues) * timeline.mask[:, None]
         factors = natural_gradient.backpropagate(weights, layers, "policy", error, member)
 
         importance, statistics = self.weigh(log_pi, turns)

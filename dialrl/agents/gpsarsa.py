@@ -12,9 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 
-from dialrl.agents.exploration import greedy
+from dialrl.agents.parts.exploration import greedy
+from dialrl.backend.draws import Draws, Key
 from dialrl.core import Agent, Dialogues, Observation, Statistics, static
-from dialrl.draws import Draws, Key
 
 
 class Posterior(TypedDict):
@@ -111,19 +111,24 @@ class GPSarsa(Agent, kw_only=True):
         return weights
 
     def act(
-        self, weights: Posterior, memory: None, seen: Observation, key: Key
+        self, weights: Posterior, memory: None, observation: Observation, key: Key
     ) -> tuple[Int[Array, ""], None]:
-        return self._draw(weights, seen, self.test_scale, key), None
+        return self._draw(weights, observation, self.test_scale, key), None
 
     def explore(
-        self, learner: Posterior, memory: None, seen: Observation, played: Int[Array, ""], key: Key
+        self,
+        learner: Posterior,
+        memory: None,
+        observation: Observation,
+        dialogues_seen: Int[Array, ""],
+        key: Key,
     ) -> tuple[Int[Array, ""], None, None]:
-        return self._draw(learner, seen, self.explore_scale, key), None, None
+        return self._draw(learner, observation, self.explore_scale, key), None, None
 
     def learn(
-        self, learner: Posterior, fresh: Dialogues, played: Int[Array, ""], key: Key
+        self, learner: Posterior, fresh: Dialogues, dialogues_seen: Int[Array, ""], key: Key
     ) -> tuple[Posterior, Statistics]:
-        real = fresh.played.ravel()
+        real = fresh.mask.ravel()
         beliefs = jnp.where(real[:, None], jax.lax.collapse(fresh.views["sorted_belief"], 0, 2), 0)
         actions, targets = fresh.action.ravel(), self.targets(fresh).ravel()
         (rows,) = jnp.nonzero(real, size=real.size)
@@ -145,14 +150,16 @@ class GPSarsa(Agent, kw_only=True):
         steps = np.arange(dialogues.reward.shape[1])
         reward = dialogues.reward
         if self.target == "dialogue":  # PyDial pays the whole return on the last turn
-            last = steps == dialogues.played.sum(1, keepdims=True) - 1
+            last = steps == dialogues.mask.sum(1, keepdims=True) - 1
             reward = jnp.where(last, reward.sum(1, keepdims=True), 0)
         delay = steps[:, None] - steps
         return reward @ jnp.where(delay >= 0, self.discount ** np.abs(delay), 0)
 
     def _draw(
-        self, posterior: Posterior, seen: Observation, scale: float, key: Key
+        self, posterior: Posterior, observation: Observation, scale: float, key: Key
     ) -> Int[Array, ""]:
         """The best legal action under one draw of each Q, its deviation times `scale`."""
-        mean, variance = predict(posterior, seen.views["sorted_belief"])
-        return greedy(mean + scale * jnp.sqrt(variance) * Draws(key).normal(mean.shape), seen.legal)
+        mean, variance = predict(posterior, observation.views["sorted_belief"])
+        return greedy(
+            mean + scale * jnp.sqrt(variance) * Draws(key).normal(mean.shape), observation.legal
+        )

@@ -10,11 +10,11 @@ import optax
 from jaxtyping import Array, Float
 
 from dialrl.agents.drqn import DRQN, TRACKER_LAYERS, Objective
-from dialrl.agents.networks import Network, dense, new_layer
-from dialrl.agents.recurrent import Memory
-from dialrl.agents.windows import Windows, mean_where
+from dialrl.agents.parts.networks import Network, dense, new_layer
+from dialrl.agents.parts.recurrent import Memory
+from dialrl.agents.parts.windows import Windows, mean_where
+from dialrl.backend.draws import Draws
 from dialrl.core import static
-from dialrl.draws import Draws
 
 _USER_BLOCKS = ("user_act", "user_informs", "user_requests")
 
@@ -76,4 +76,4 @@ class Hybrid(DRQN, kw_only=True):
                 total += optax.softmax_cross_entropy(logits, truth)
             else:
                 total += optax.sigmoid_binary_cross_entropy(logits, truth).sum(-1)
-        return mean_where(batch.continued if ahead else batch.played, total)
+        return mean_where(batch.continued if ahead else batch.mask, total)

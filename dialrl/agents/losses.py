@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PyTree
 
-from dialrl.agents.exploration import greedy
+from dialrl.agents.parts.exploration import greedy
 
 Scores = Float[Array, "*turns actions"]
 PerTurn = Float[Array, "*turns"]
@@ -75,7 +75,7 @@ def truncated_policy_objective(
     return sampled * chosen(log_pi, action) + (correction * log_pi).sum(-1)
 
 
-def project(
+def trust_region_step(
     ascent: PyTree, divergence_gradient: PyTree, bound: Float[ArrayLike, ""]
 ) -> tuple[PyTree, Bool[Array, ""]]:
     """The z nearest to g = `ascent` with k.z <= `bound`, and whether it differs from g.

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
-from dialrl.agents.packing import Timeline
+from dialrl.agents.parts.packing import Timeline
 
 PerTurn = Float[Array, "turns"]
 Rate = Float[ArrayLike, ""]

@@ -8,13 +8,13 @@ import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float, Int
 
-from dialrl.agents import slotq_network
-from dialrl.agents.exploration import annealed, greedy
 from dialrl.agents.losses import chosen
-from dialrl.agents.networks import Network
-from dialrl.agents.replay import StoredTurns, TurnReplay
+from dialrl.agents.parts import slotq_network
+from dialrl.agents.parts.exploration import annealed, greedy
+from dialrl.agents.parts.networks import Network
+from dialrl.agents.parts.replay import StoredTurns, TurnReplay
+from dialrl.backend.draws import Draws, Key, fold
 from dialrl.core import Agent, Dialogues, Observation, Statistics, Views, static
-from dialrl.draws import Draws, Key, fold
 
 Scalar = Float[Array, ""]
 Scores = Float[Array, "*turns actions"]
@@ -108,26 +108,33 @@ class SlotQ(Agent, kw_only=True):
         return Learner(_networks_from(weights), learner.replay, jnp.float32(self.init_dialogues))
 
     def act(
-        self, weights: Network, memory: None, seen: Observation, key: Key
+        self, weights: Network, memory: None, observation: Observation, key: Key
     ) -> tuple[Int[Array, ""], None]:
-        return greedy(self.q_values(weights, seen.views), _choices(*seen)), None
+        return greedy(self.q_values(weights, observation.views), _choices(*observation)), None
 
     def explore(
-        self, learner: Learner, memory: None, seen: Observation, played: Int[Array, ""], key: Key
+        self,
+        learner: Learner,
+        memory: None,
+        observation: Observation,
+        dialogues_seen: Int[Array, ""],
+        key: Key,
     ) -> tuple[Int[Array, ""], None, None]:
         """At random, all the slots together weigh as much as one would."""
         draws, slot_actions = Draws(key), self.spec.slot_actions
         about_slot = np.isin(np.arange(self.spec.actions), slot_actions)
-        random = draws.weighted(_choices(*seen) / np.where(about_slot, len(slot_actions), 1))
-        best, _ = self.act(learner.networks.online, None, seen, key)
-        epsilon = annealed(self.epsilon_start, self.epsilon_end, self.epsilon_dialogues, played)
+        random = draws.weighted(_choices(*observation) / np.where(about_slot, len(slot_actions), 1))
+        best, _ = self.act(learner.networks.online, None, observation, key)
+        epsilon = annealed(
+            self.epsilon_start, self.epsilon_end, self.epsilon_dialogues, dialogues_seen
+        )
         return jnp.where(draws.chance(epsilon), random, best), None, None
 
     def learn(
-        self, learner: Learner, fresh: Dialogues, played: Int[Array, ""], key: Key
+        self, learner: Learner, fresh: Dialogues, dialogues_seen: Int[Array, ""], key: Key
     ) -> tuple[Learner, Statistics]:
         replay = learner.replay.add(fresh)
-        early = self.settling / (self.settling + learner.head_start + played)
+        early = self.settling / (self.settling + learner.head_start + dialogues_seen)
         updates = jnp.ceil(self.update_every * _blend(self.updates_start, self.updates_end, early))
 
         def update(index: Int[Array, ""], carry: tuple[Networks, Scalar]) -> tuple:

@@ -8,14 +8,14 @@ import optax
 from jaxtyping import Array, Bool, Float, Int
 
 from dialrl.agents import losses
-from dialrl.agents.exploration import epsilon_greedy, greedy, with_exploration
-from dialrl.agents.networks import Network, dense, features
-from dialrl.agents.neural import NeuralAgent
-from dialrl.agents.packing import Batch, Turns
-from dialrl.agents.replay import DialogueReplay
+from dialrl.agents.parts.exploration import epsilon_greedy, greedy, with_exploration
+from dialrl.agents.parts.networks import Network, dense, features
+from dialrl.agents.parts.neural import NeuralAgent
+from dialrl.agents.parts.packing import Batch, Turns
+from dialrl.agents.parts.replay import DialogueReplay
 from dialrl.agents.returns import ImportanceWeights, importance_weights
+from dialrl.backend.draws import Draws, Key, fold
 from dialrl.core import Dialogues, Observation, Statistics, Views, static
-from dialrl.draws import Draws, Key, fold
 
 
 class ExtraLoss(Protocol):
@@ -67,7 +67,7 @@ class SoftmaxAgent(NeuralAgent, kw_only=True):
         raise NotImplementedError
 
     def step(self, model: Model, gradient: Network) -> Model:
-        weights, optimiser = self.descend(model.weights, model.optimiser, gradient)
+        weights, optimiser = self.apply_gradient(model.weights, model.optimiser, gradient)
         return model._replace(weights=weights, optimiser=optimiser)
 
     def new_model(self, weights: Network) -> Model:
@@ -101,27 +101,32 @@ class SoftmaxAgent(NeuralAgent, kw_only=True):
         return losses.log_policy(logits, legal) if self.mask_softmax else jax.nn.log_softmax(logits)
 
     def act(
-        self, weights: Network, memory: None, seen: Observation, key: Key
+        self, weights: Network, memory: None, observation: Observation, key: Key
     ) -> tuple[Int[Array, ""], None]:
-        logits = self.logits(weights, seen.views)
+        logits = self.logits(weights, observation.views)
         if self.test_action == "greedy":
-            return greedy(logits, seen.legal), None
-        return Draws(key).weighted(jnp.exp(losses.log_policy(logits, seen.legal))), None
+            return greedy(logits, observation.legal), None
+        return Draws(key).weighted(jnp.exp(losses.log_policy(logits, observation.legal))), None
 
     def explore(
-        self, learner: Learner, memory: None, seen: Observation, played: Int[Array, ""], key: Key
+        self,
+        learner: Learner,
+        memory: None,
+        observation: Observation,
+        dialogues_seen: Int[Array, ""],
+        key: Key,
     ) -> tuple[Int[Array, ""], None, Float[Array, "actions"]]:
         """Notes mu, the distribution that the action was drawn from."""
-        logits = self.logits(learner.model.weights, seen.views)
+        logits = self.logits(learner.model.weights, observation.views)
         if self.behaviour == "greedy":
-            behaviour = epsilon_greedy(logits, seen.legal, self.epsilon(played))
+            behaviour = epsilon_greedy(logits, observation.legal, self.epsilon(dialogues_seen))
         else:
-            pi = jnp.exp(losses.log_policy(logits, seen.legal))
-            behaviour = with_exploration(pi, seen.legal, self.epsilon(played))
+            pi = jnp.exp(losses.log_policy(logits, observation.legal))
+            behaviour = with_exploration(pi, observation.legal, self.epsilon(dialogues_seen))
         return Draws(key).weighted(behaviour), None, behaviour
 
     def learn(
-        self, learner: Learner, fresh: Dialogues, played: Int[Array, ""], key: Key
+        self, learner: Learner, fresh: Dialogues, dialogues_seen: Int[Array, ""], key: Key
     ) -> tuple[Learner, Statistics]:
         replay = None if learner.replay is None else learner.replay.add(fresh)
         if replay is None:
@@ -151,7 +156,7 @@ class SoftmaxAgent(NeuralAgent, kw_only=True):
         self, log_pi: Float[Array, "turns actions"], turns: Turns
     ) -> Float[Array, "turns"]:
         """log(pi / mu) of the action taken. It carries no gradient."""
-        behaviour = losses.chosen(turns.notes, turns.action)
+        behaviour = losses.chosen(turns.extras, turns.action)
         return jax.lax.stop_gradient(losses.chosen(log_pi, turns.action)) - jnp.log(behaviour)
 
     def weigh(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from dialrl.analysis import probe_plots, probes
 from dialrl.analysis.figures import figure_files, house_style
 from dialrl.analysis.tables import csv_text
-from dialrl.runs.subjects import Subject
+from dialrl.runs.policies import LoadedPolicy
 from dialrl.training.evaluate import transcribe_tests
 from dialrl.training.rollout import Transcripts
 
@@ -17,7 +17,7 @@ class Inspection(NamedTuple):
     lines: list[str]
 
 
-def inspect(stages: list[Subject], dialogues: int, seed: int) -> Inspection:
+def inspect(stages: list[LoadedPolicy], dialogues: int, seed: int) -> Inspection:
     """`stages` holds one policy at points of its training. Hidden states are those of the last."""
     final, shares = stages[-1], {}
     for stage in stages:
@@ -48,7 +48,9 @@ def inspect(stages: list[Subject], dialogues: int, seed: int) -> Inspection:
     return found
 
 
-def _add_hidden_states(found: Inspection, final: Subject, played: Transcripts, seed: int) -> None:
+def _add_hidden_states(
+    found: Inspection, final: LoadedPolicy, played: Transcripts, seed: int
+) -> None:
     view = final.simulator.spec.view(_SLOTS)
     states = probes.hidden_states(played, view)
     found.files.update(figure_files("tsne", probe_plots.embedding(*probes.embed(states, seed))))

@@ -32,12 +32,12 @@ class SlotProbe(NamedTuple):
 
 
 def action_shares(dialogues: Dialogues) -> Float[np.ndarray, "actions"]:
-    taken = np.asarray(dialogues.action[dialogues.played])
+    taken = np.asarray(dialogues.action[dialogues.mask])
     return np.bincount(taken, minlength=dialogues.legal.shape[-1]) / len(taken)
 
 
 def hidden_states(transcripts: Transcripts, slots: View) -> HiddenStates:
-    played = np.asarray(transcripts.dialogues.played)
+    played = np.asarray(transcripts.dialogues.mask)
     dialogue, step = np.nonzero(played)
     current = np.asarray(transcripts.dialogues.views[slots.name])[played]
     filled = [current[:, block.start : block.stop].max(1) > 0.5 for block in slots.blocks]

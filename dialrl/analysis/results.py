@@ -9,8 +9,8 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from dialrl.runs.intervals import mean_interval
+from dialrl.runs.manifests import flattened
 from dialrl.runs.records import RunRecord
-from dialrl.runs.setups import flattened
 
 Settings = dict[str, str]
 

@@ -17,14 +17,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dialrl import api
-from dialrl.chat import english
-from dialrl.commands.arguments import parse
-from dialrl.commands.console import say
+from dialrl.assistant import english
 from dialrl.demos import jsonl
 from dialrl.errors import UserError
+from dialrl.terminal.arguments import parse
+from dialrl.terminal.console import say
 
 if TYPE_CHECKING:
-    from dialrl.chat.dialogue import Assistant, Dialogue, Reply
+    from dialrl.assistant.dialogue import Assistant, Dialogue, Reply
 
 _HELP = "Type a phrase or an act such as inform(area=north). Commands: /explain, /new, /quit."
 _BELIEFS_SHOWN = 3
@@ -141,7 +141,7 @@ class _Talk:
 
 
 def _lines() -> Iterator[str]:
-    from dialrl.domains.tables.text import tidy
+    from dialrl.text import tidy
 
     if sys.stdin.isatty():
         with suppress(ImportError):
@@ -160,8 +160,8 @@ def _lines() -> Iterator[str]:
 
 
 def _explain(dialogue: "Dialogue", reply: "Reply") -> None:
-    from dialrl.chat.notation import format_act
-    from dialrl.domains.tables.text import tidy
+    from dialrl.acts import format_act
+    from dialrl.text import tidy
 
     heard = " | ".join(f"{format_act(act)} {p:.2f}" for act, p in dialogue.turns[-1].user)
     beliefs = [

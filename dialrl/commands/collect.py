@@ -9,12 +9,12 @@ import gzip
 import shlex
 from pathlib import Path
 
-from dialrl.commands.arguments import configure
-from dialrl.commands.console import say, short_path
 from dialrl.demos.jsonl import to_line
 from dialrl.errors import UserError
 from dialrl.files import write_atomically
-from dialrl.runs.subjects import open_subjects
+from dialrl.runs.policies import load_policies
+from dialrl.terminal.arguments import configure
+from dialrl.terminal.console import say, short_path
 
 
 def main(argv: list[str]) -> None:
@@ -22,7 +22,7 @@ def main(argv: list[str]) -> None:
     out, count = Path(config["out"]), config["dialogues"]
     if out.exists():
         raise UserError(f"{out} exists already. Give out= the name of a new file, such as x.jsonl.")
-    subjects = open_subjects(config)
+    subjects = load_policies(config)
     from dialrl.demos.playing import record
 
     out.parent.mkdir(parents=True, exist_ok=True)

@@ -52,7 +52,7 @@ def completions(line: str) -> list[str]:
 
 
 def _settings(command: str, before: list[str], word: str) -> list[str]:
-    from dialrl.config.library import library
+    from dialrl.config.hydra import library
     from dialrl.config.limits import known_keys
 
     flags = dict(itertools.pairwise(before))

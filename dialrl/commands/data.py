@@ -11,10 +11,10 @@ whole are not downloaded again. This is the only command that uses the network.
 
 from argparse import RawDescriptionHelpFormatter
 
-from dialrl.commands.console import say
-from dialrl.commands.flags import Parser
 from dialrl.domains.datasets import DATA_SETS, PYDIAL_DOMAINS, DataSet
 from dialrl.errors import UserError
+from dialrl.terminal.console import say
+from dialrl.terminal.flags import Parser
 
 _ALSO_CALLED = {**dict.fromkeys(map(str.lower, PYDIAL_DOMAINS), "pydial"), "tcbotmovies": "tcbot"}
 

@@ -22,9 +22,9 @@ from rich import box
 from rich.padding import Padding
 from rich.table import Table
 
-from dialrl.commands.console import command_line, console, say, scores_text
-from dialrl.commands.flags import Parser
 from dialrl.errors import UserError
+from dialrl.terminal.console import command_line, console, say, scores_text
+from dialrl.terminal.flags import Parser
 
 if TYPE_CHECKING:
     from dialrl.domains.domain import Domain
@@ -47,14 +47,14 @@ def main(argv: list[str]) -> None:
 
     from dialrl.domains.catalogue import MOVIE_DOMAINS, find_domain, is_rules, load_domain
     from dialrl.domains.tables.build import infer_domain
-    from dialrl.domains.tables.choices import read_choices
+    from dialrl.domains.tables.settings import read_settings
 
     named = given.path if Path(given.path).exists() else given.path.removeprefix("domain=")
     if named in MOVIE_DOMAINS and not given.settings and given.write is None:
         return _describe_movies(named, score=not given.no_score)
     path, inference, written = find_domain(named), None, None
     if not is_rules(path):
-        inference = infer_domain(read_choices(path, dict(map(_setting, given.settings))))
+        inference = infer_domain(read_settings(path, dict(map(_setting, given.settings))))
         if given.write is not None:
             written = _write(inference, given.write)
     elif given.settings or given.write is not None:
@@ -75,7 +75,7 @@ def main(argv: list[str]) -> None:
 
 
 def _setting(word: str) -> tuple[str, Any]:
-    from dialrl.domains.tables.choices import parse_yaml
+    from dialrl.domains.tables.settings import parse_yaml
 
     key, equals, value = word.partition("=")
     if not equals:
@@ -86,7 +86,7 @@ def _setting(word: str) -> tuple[str, Any]:
 
 
 def _write(inference: "Inference", wanted: str) -> Path:
-    from dialrl.domains.tables.choices import beside
+    from dialrl.domains.tables.settings import beside
     from dialrl.domains.tables.template import choices_text
 
     path = Path(wanted).expanduser() if wanted else beside(inference.choices.file)
@@ -102,7 +102,7 @@ def _write(inference: "Inference", wanted: str) -> Path:
 def _describe(domain: "Domain", inference: "Inference | None") -> None:
     from dialrl.domains.checks import find_problems
     from dialrl.domains.goals import sample_goals
-    from dialrl.domains.tables.text import tidy
+    from dialrl.text import tidy
 
     say(tidy(f"{domain.name}: {domain.rows:,} rows, each one {domain.entity}"), style="bold")
     lines: list[tuple[str, str, str, str | None]]
@@ -134,7 +134,7 @@ def _describe(domain: "Domain", inference: "Inference | None") -> None:
 
 
 def _describe_movies(name: str, score: bool) -> None:
-    from dialrl.domains.movies import load_movies
+    from dialrl.simulators.tcbot.domain import load_movies
 
     domain = load_movies(name)
     say(f"{name}: {len(domain.rows):,} showings and {len(domain.goals):,} goals", style="bold")
@@ -145,7 +145,7 @@ def _describe_movies(name: str, score: bool) -> None:
 
 def _values(domain: "Domain", slot: str) -> str:
     from dialrl.domains.domain import NOT_AVAILABLE
-    from dialrl.domains.tables.text import some
+    from dialrl.text import some
 
     counts = Counter(domain.cells[slot])
     missing = counts.pop(NOT_AVAILABLE, 0) + counts.pop("", 0)
@@ -158,11 +158,11 @@ def _values(domain: "Domain", slot: str) -> str:
 
 def _score(domain: Any, sim: str = "pydial") -> None:
     from dialrl.config.compose import compose
-    from dialrl.runs.subjects import Subject
+    from dialrl.runs.policies import LoadedPolicy
     from dialrl.simulators.registry import build_simulator
 
     say(f"\nThe handcrafted policy, over {DIALOGUES} dialogues", style="bold")
     config = compose("eval", {"algo": "handcrafted", "sim": sim})
     for noise in NOISES:
-        subject = Subject(config, build_simulator(config["sim"], domain, noise), None, None)
+        subject = LoadedPolicy(config, build_simulator(config["sim"], domain, noise), None, None)
         say(f"  noise={noise:<6g}{scores_text(subject.test(DIALOGUES, config['seed'])[0])}")

@@ -13,16 +13,16 @@ here, such as sim.masks or noise, is as it was in training.
 from contextlib import suppress
 from pathlib import Path
 
-from dialrl.commands.arguments import parse
 from dialrl.errors import UserError
+from dialrl.runs.evaluate import score
 from dialrl.runs.records import Summary, read_summary
-from dialrl.runs.scoring import score
+from dialrl.terminal.arguments import parse
 
 
 def main(argv: list[str]) -> int:
     arguments = parse("eval", __doc__, argv)
     if arguments.multirun:
-        from dialrl.commands import sweeps
+        from dialrl.sweeps import launch as sweeps
 
         return sweeps.start(arguments)
     _say(score(arguments.config(), command=arguments.typed))
@@ -30,7 +30,7 @@ def main(argv: list[str]) -> int:
 
 
 def _say(summary: Summary) -> None:
-    from dialrl.commands.console import say, say_result, scores_text
+    from dialrl.terminal.console import say, say_result, scores_text
 
     for number, transcript in enumerate(summary.get("transcripts", ()), start=1):
         say(f"Dialogue {number}", style="bold")

@@ -9,12 +9,12 @@ Example:
 
 from pathlib import Path
 
-from dialrl.commands.arguments import configure
-from dialrl.commands.console import say, short_path
 from dialrl.errors import UserError
 from dialrl.files import write_atomically
 from dialrl.runs import checkpoints
-from dialrl.runs.subjects import Subject, open_subjects
+from dialrl.runs.policies import LoadedPolicy, load_policies
+from dialrl.terminal.arguments import configure
+from dialrl.terminal.console import say, short_path
 
 
 def main(argv: list[str]) -> None:
@@ -28,8 +28,8 @@ def main(argv: list[str]) -> None:
     own_folder = file.parents[in_run] / "inspect" / (file.stem if named.is_file() else "")
     out = Path(config["out"] or own_folder)
 
-    def opened(path: Path) -> Subject:
-        return open_subjects({**config, "checkpoint": path})[0]
+    def opened(path: Path) -> LoadedPolicy:
+        return load_policies({**config, "checkpoint": path})[0]
 
     final = opened(file)
     snapshots = map(opened, checkpoints.snapshots(file.parent, final.seed) if in_run else ())

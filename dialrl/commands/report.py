@@ -18,10 +18,10 @@ from rich.cells import cell_len
 
 from dialrl.analysis import tables
 from dialrl.analysis.results import group
-from dialrl.commands.console import console, say, short_path
-from dialrl.commands.flags import Parser
 from dialrl.errors import UserError
 from dialrl.runs.records import RunRecord, find_runs, read_run
+from dialrl.terminal.console import console, say, short_path
+from dialrl.terminal.flags import Parser
 
 LEVEL = 0.9
 

@@ -13,14 +13,14 @@ Add --cfg job to a command to see them.
 
 from pathlib import Path
 
-from dialrl.commands.arguments import Arguments, parse
 from dialrl.config.limits import anchored
 from dialrl.config.overrides import value_of
 from dialrl.config.resuming import amended
 from dialrl.errors import UserError
 from dialrl.runs.folders import SWEEP, refuse_taken
 from dialrl.runs.records import Config
-from dialrl.runs.training import resume, stored_config, train
+from dialrl.runs.train import resume, stored_config, train
+from dialrl.terminal.arguments import Arguments, parse
 
 
 def main(argv: list[str]) -> int:
@@ -29,7 +29,7 @@ def main(argv: list[str]) -> int:
     if resumed is not None:
         return _resume(arguments, Path(anchored(resumed)).absolute())
     if arguments.multirun or "experiment" in arguments.overrides:
-        from dialrl.commands import sweeps
+        from dialrl.sweeps import launch as sweeps
 
         return sweeps.start(arguments)
     config = arguments.config()
@@ -41,17 +41,17 @@ def _resume(arguments: Arguments, folder: Path) -> int:
     if arguments.only_print:
         raise UserError(f"--cfg shows a new run's config. This one's is written in {folder}.")
     if (folder / SWEEP).exists():
-        from dialrl.commands import sweeps
+        from dialrl.sweeps import launch as sweeps
 
         return sweeps.resume(arguments, folder)
     return _run(amended(stored_config(folder), arguments.overrides), arguments.typed, folder)
 
 
 def _run(config: Config, typed: str, resumed: Path | None) -> int:
-    from dialrl.commands.console import command_line, say, say_result
-    from dialrl.commands.display import run_display
-    from dialrl.commands.stopping import Stop
     from dialrl.runs.listener import Stopped
+    from dialrl.terminal.console import command_line, say, say_result
+    from dialrl.terminal.display import run_display
+    from dialrl.terminal.signals import Stop
 
     stop = Stop()
     try:

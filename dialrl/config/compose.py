@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dialrl.agents.registry import AGENTS, FIXED_POLICIES
-from dialrl.config.library import Library, library, resolved
+from dialrl.config.hydra import ConfigLoader, library, resolved
 from dialrl.config.limits import BadKey, anchored, checked, known_keys, suggestion
 from dialrl.config.overrides import Overrides, from_values, value_of
 from dialrl.demos import settings as demos
@@ -64,7 +64,7 @@ def _refuse_incomplete(config: Config, overrides: Overrides) -> None:
             )
 
 
-def _refuse_unread(command: str, config: Config, overrides: Overrides, files: Library) -> None:
+def _refuse_unread(command: str, config: Config, overrides: Overrides, files: ConfigLoader) -> None:
     known = known_keys(config)
     for key in overrides:
         if key in known:

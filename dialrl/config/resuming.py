@@ -2,10 +2,10 @@
 
 from dialrl.config.limits import anchored, checked
 from dialrl.config.overrides import Overrides, value_of
-from dialrl.config.sweeps import Job
 from dialrl.errors import UserError
+from dialrl.runs.manifests import CHANGEABLE, flattened
 from dialrl.runs.records import Config
-from dialrl.runs.setups import CHANGEABLE, flattened
+from dialrl.sweeps.plan import Job
 
 _LIMITS = {
     "train.dialogues": "int [0, 1000000000]",

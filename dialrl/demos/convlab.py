@@ -6,8 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from dialrl.demos.archives import is_archive, members
-from dialrl.demos.records import (
+from dialrl.acts import (
     Heard,
     ItemsByKind,
     Record,
@@ -17,6 +16,7 @@ from dialrl.demos.records import (
     reading,
     word,
 )
+from dialrl.demos.archives import is_archive, members
 from dialrl.demos.tally import RULES, SKIPPED, Tally
 from dialrl.errors import UserError
 

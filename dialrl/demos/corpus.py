@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dialrl import __version__
-from dialrl.caches import cache_folder
+from dialrl.acts import Record
+from dialrl.backend.caches import cache_folder
 from dialrl.core import Simulator
 from dialrl.demos import convlab, dstc2, jsonl
 from dialrl.demos.archives import files_under, is_archive
@@ -20,7 +21,6 @@ from dialrl.demos.dialects import dialect_of
 from dialrl.demos.examples import FEWEST_DIALOGUES, Examples
 from dialrl.demos.playing import demonstrate
 from dialrl.demos.rebuild import NO_ACTION, rebuild
-from dialrl.demos.records import Record
 from dialrl.demos.settings import Settings
 from dialrl.demos.tally import DROPPED, RULES, SKIPPED, Tally, commonest
 from dialrl.errors import UserError
@@ -72,7 +72,7 @@ def _locate(kind: str, path: Path) -> tuple[Path, list[Path]]:
 
 
 def _import(kind: str, source: Path, files: list[Path], simulator: Simulator) -> Corpus:
-    domain, tally = simulator.domain, Tally()  # type: ignore[attr-defined]
+    domain, tally = simulator.domain, Tally()
     if kind == "dstc2":
         records = dstc2.read(source)
     else:
@@ -130,7 +130,7 @@ def _usable(
 
 
 def _content_key(kind: str, source: Path, files: list[Path], simulator: Simulator) -> str:
-    domain = simulator.domain  # type: ignore[attr-defined]
+    domain = simulator.domain
     masks = not isinstance(simulator, PyDial) or bool(simulator.system.masks)
     versions = __version__, _IMPORTER, simulator.version
     about = domain.digest, domain.name, getattr(domain, "entity", None)

@@ -4,8 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from dialrl.demos.archives import members
-from dialrl.demos.records import (
+from dialrl.acts import (
     Act,
     Heard,
     Item,
@@ -18,6 +17,7 @@ from dialrl.demos.records import (
     reading,
     word,
 )
+from dialrl.demos.archives import members
 from dialrl.errors import UserError
 
 _DOMAIN = "CamRestaurants"

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from dialrl.agents.imitation import Labelled, Pool
+from dialrl.agents.parts.imitation import Labelled, Pool
 
 FEWEST_DIALOGUES = 6  # for a split of 4:1:1
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from dialrl.acts import Act, Heard, Item, Record, Turn, n_best, reading, word
 from dialrl.demos.archives import unpacking
-from dialrl.demos.records import Act, Heard, Item, Record, Turn, n_best, reading, word
-from dialrl.domains.tables.text import tidy
 from dialrl.errors import UserError
+from dialrl.text import tidy
 
 VERSION = 1  # a later dialrl must go on reading every earlier version
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import jax
 import numpy as np
 
+from dialrl.acts import Record
+from dialrl.backend.draws import seed_key
 from dialrl.core import Simulator
 from dialrl.demos.dialects import as_records
 from dialrl.demos.examples import Examples, joined
-from dialrl.demos.records import Record
-from dialrl.draws import seed_key
 from dialrl.training.policies import Handcrafted, Policy
 from dialrl.training.rollout import play, transcribe
 from dialrl.training.streams import Keys, Stream, dialogue_keys
@@ -29,7 +29,7 @@ def demonstrate(simulator: Simulator, dialogues: int, seed: int = 0) -> Examples
     parts = []
     for first, keys in key_blocks(dialogues, seed):
         block, _ = jax.device_get(play(simulator, Handcrafted(), keys, views=("belief",)))
-        turns = np.nonzero(block.played[: dialogues - first])
+        turns = np.nonzero(block.mask[: dialogues - first])
         belief = block.views["belief"][turns]
         parts.append(Examples(belief, block.legal[turns], block.action[turns], first + turns[0]))
     return joined(parts)

@@ -9,11 +9,11 @@ import numpy as np
 import optax
 from jaxtyping import Array, ArrayLike, Bool, Int, PyTree
 
+from dialrl.acts import Record
+from dialrl.backend.programs import cached_jit
 from dialrl.core import Observation, Simulator
 from dialrl.demos.examples import Examples, joined
-from dialrl.demos.records import Record
 from dialrl.demos.spelling import Spelling
-from dialrl.programs import Program
 
 BLOCK = 512  # turns in one call, so that one program serves a corpus of any size
 NO_ACTION = -1
@@ -26,7 +26,7 @@ class Coded(NamedTuple):
     is_ambiguous: bool = False  # an offer, for which the state picks one of several actions
 
 
-class Dialect(Protocol):
+class LogCodec(Protocol):
     """How one simulator's acts are written in logs."""
 
     spelling: Spelling
@@ -46,7 +46,7 @@ class Dialect(Protocol):
 
 
 def rebuild(
-    simulator: Simulator, dialect: Dialect, records: list[Record]
+    simulator: Simulator, dialect: LogCodec, records: list[Record]
 ) -> tuple[Examples, Bool[np.ndarray, "turns"]]:
     """Every turn, whether usable or not, and which turns were ambiguous.
 
@@ -60,14 +60,14 @@ def rebuild(
         numbers, opens, coded = zip(*block, *block[-1:] * (BLOCK - size), strict=True)
         turns = jax.tree.map(lambda *leaves: np.stack(leaves), *(each.turn for each in coded))
         tracker, found = _follow(simulator, tracker, np.array(opens), turns, dialect=type(dialect))
-        seen, action = jax.device_get(found)
-        whole = Examples(seen.views["belief"], seen.legal, action, np.array(numbers))
+        observation, action = jax.device_get(found)
+        whole = Examples(observation.views["belief"], observation.legal, action, np.array(numbers))
         parts.append(Examples(*(field[:size] for field in whole)))
         ambiguous += [each.is_ambiguous for each in coded[:size]]
     return joined(parts), np.array(ambiguous)
 
 
-def _encoded(dialect: Dialect, records: list[Record]) -> Iterator[tuple[int, bool, Coded]]:
+def _encoded(dialect: LogCodec, records: list[Record]) -> Iterator[tuple[int, bool, Coded]]:
     """Each turn, with the number of its dialogue and whether it opens it."""
     for number, record in enumerate(records):
         dialect.spelling.begin(record)
@@ -75,19 +75,19 @@ def _encoded(dialect: Dialect, records: list[Record]) -> Iterator[tuple[int, boo
             yield number, at == 0, coded
 
 
-@Program
-def _blank(simulator: Simulator, *, dialect: type[Dialect]) -> PyTree:
+@cached_jit
+def _blank(simulator: Simulator, *, dialect: type[LogCodec]) -> PyTree:
     return dialect.blank(simulator)
 
 
-@Program
+@cached_jit
 def _follow(
     simulator: Simulator,
     tracker: PyTree,
     opens: Bool[ArrayLike, "turns"],
     turns: PyTree,
     *,
-    dialect: type[Dialect],
+    dialect: type[LogCodec],
 ) -> tuple[PyTree, tuple[Observation, Int[Array, "turns"]]]:
     def step(tracker: PyTree, given: tuple[ArrayLike, PyTree]) -> tuple[PyTree, Any]:
         is_first, turn = given

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from dialrl.demos.records import Record, word
+from dialrl.acts import Record, word
 from dialrl.demos.tally import UNKNOWN_SLOTS, UNKNOWN_VALUES, Tally, commonest
-from dialrl.domains.tables.text import fold, words
 from dialrl.errors import UserError
+from dialrl.text import fold, words
 
 # The most of a corpus's mentions that may be unknown, and the most if it names another domain.
 _MOST_UNKNOWN, _MOST_UNKNOWN_IF_FOREIGN = 1 / 4, 1 / 50

@@ -9,10 +9,10 @@ from dialrl.domains.domain import Domain
 from dialrl.domains.goals import goal_set
 from dialrl.domains.rules import RULES_SUFFIX, load_rules
 from dialrl.domains.tables.build import infer_domain
-from dialrl.domains.tables.choices import read_choices
 from dialrl.domains.tables.layout import TABLE_SUFFIXES
-from dialrl.domains.tables.text import some
+from dialrl.domains.tables.settings import read_settings
 from dialrl.errors import UserError
+from dialrl.text import some
 
 BUILT_IN = {"restaurants": Path(__file__).parent / "builtin" / f"restaurants{RULES_SUFFIX}"}
 MOVIE_DOMAINS = ("movies", "TCBotMovies")
@@ -26,7 +26,7 @@ def load_domain(name_or_path: str | Path) -> Domain:
     if is_rules(path):
         domain = load_rules(path)
     else:
-        inference = infer_domain(read_choices(path))
+        inference = infer_domain(read_settings(path))
         domain = inference.domain
         for problem in inference.problems:
             _log.warning("%s: %s", path.name, problem)

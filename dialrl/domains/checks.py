@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from dialrl.domains.domain import NAME, Domain
-from dialrl.domains.tables.text import some
+from dialrl.text import some
 
 
 def find_problems(domain: Domain) -> list[str]:

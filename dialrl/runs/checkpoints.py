@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dialrl.errors import UserError
-from dialrl.runs import sealed
+from dialrl.runs import checksummed
 from dialrl.runs.records import Config, find_runs
 
 FOLDER = "checkpoints"
@@ -24,15 +24,15 @@ class Checkpoint(NamedTuple):
 
 def path_of(run: Path, seed: int, tag: str) -> Path:
     """`tag` is `last`, `best`, or `at` and a number of dialogues."""
-    return run / FOLDER / f"seed{seed}-{tag}{sealed.SUFFIX}"
+    return run / FOLDER / f"seed{seed}-{tag}{checksummed.SUFFIX}"
 
 
 def write(path: Path, checkpoint: Checkpoint) -> None:
-    sealed.write(path, "checkpoint", _VERSION, checkpoint._asdict())
+    checksummed.write(path, "checkpoint", _VERSION, checkpoint._asdict())
 
 
 def read(path: Path) -> Checkpoint:
-    content = sealed.read(path, "checkpoint", _VERSION)
+    content = checksummed.read(path, "checkpoint", _VERSION)
     if missing := set(Checkpoint._fields) - content.keys():
         raise UserError(f"The checkpoint {path} is damaged: it has no {min(missing)}.")
     return Checkpoint(*(content[field] for field in Checkpoint._fields))
@@ -68,7 +68,7 @@ def snapshots(run: Path, seed: int | None = None) -> list[Path]:
 
 def _listing(run: Path) -> list[tuple[int, str, Path]]:
     folder = run if run.name == FOLDER else run / FOLDER
-    named = ((_NAME.fullmatch(file.stem), file) for file in folder.glob(f"*{sealed.SUFFIX}"))
+    named = ((_NAME.fullmatch(file.stem), file) for file in folder.glob(f"*{checksummed.SUFFIX}"))
     return sorted((int(name[1]), name[2], file) for name, file in named if name)
 
 

@@ -14,13 +14,13 @@ from dialrl.core import Agent
 from dialrl.errors import UserError
 from dialrl.runs import checkpoints, weights
 from dialrl.runs.checkpoints import Checkpoint
+from dialrl.runs.manifests import Manifest
+from dialrl.runs.policies import LoadedPolicy
 from dialrl.runs.records import Config, Row
-from dialrl.runs.setups import Setup
 from dialrl.runs.states import StateFile
-from dialrl.runs.subjects import Subject
-from dialrl.runs.task import Task
+from dialrl.runs.task import RunParts
 from dialrl.training import loop
-from dialrl.training.loop import Progress
+from dialrl.training.loop import TrainState
 
 _STRETCH = 50  # dialogues between chances to stop
 _SNAPSHOTS = 5  # checkpoints kept from along the way
@@ -28,7 +28,9 @@ _WORK_PER_SAVE = 50  # at least this many times the cost of a save passes before
 
 
 class SeedRun:
-    def __init__(self, folder: Path, config: Config, setup: Setup, task: Task, seed: int) -> None:
+    def __init__(
+        self, folder: Path, config: Config, setup: Manifest, task: RunParts, seed: int
+    ) -> None:
         self.seed = seed
         self._folder, self._config, self._setup, self._task = folder, config, setup, task
         self._end, self._test_every = config["train"]["dialogues"], config["train"]["test_every"]
@@ -50,52 +52,52 @@ class SeedRun:
         if course:
             trainee = course.agent(self.seed)
         begin = self._restored if self.log.rows else self._fresh
-        progress = begin(trainee) if trainee else None
+        state = begin(trainee) if trainee else None
 
         pause = self._config["train"]["save_every"]
         save_at = time.monotonic() + pause
         while True:
-            report(self, self._test(progress) if self._test_is_due() else None)
+            report(self, self._test(state) if self._test_is_due() else None)
             leaving = self.finished or stop()
             if leaving or time.monotonic() >= save_at:
                 began = time.thread_time()
-                self._state.write(self.log, progress)
+                self._state.write(self.log, state)
                 save_at = time.monotonic() + max(
                     pause, _WORK_PER_SAVE * (time.thread_time() - began)
                 )
             if leaving:
                 return
-            progress = self._advance(trainee, progress)
+            state = self._advance(trainee, state)
 
-    def _fresh(self, trainee: Agent) -> Progress:
-        progress = loop.start(trainee, self._task.training_simulator, self.seed)
+    def _fresh(self, trainee: Agent) -> TrainState:
+        state = loop.start(trainee, self._task.training_simulator, self.seed)
         initial, course = self._setup.initial_weights, self._task.course
         if not (initial or course):
-            return progress
-        start = trainee.weights(progress.learner)
+            return state
+        start = trainee.weights(state.learner)
         if initial:
             number = self.seed - self._config["seed"]
             start = weights.from_bytes(initial[number % len(initial)], trainee)
         if course:
             start, accuracy = course.pretrain(self.seed, start)
             self.log.pretraining = dict(accuracy)
-        return _owned(progress._replace(learner=trainee.with_weights(progress.learner, start)))
+        return _owned(state._replace(learner=trainee.with_weights(state.learner, start)))
 
-    def _restored(self, trainee: Agent) -> Progress:
+    def _restored(self, trainee: Agent) -> TrainState:
         template = jax.eval_shape(
             lambda: loop.start(trainee, self._task.training_simulator, self.seed)
         )
         return _owned(self._state.read_progress(template))
 
-    def _advance(self, trainee: Agent | None, progress: Progress | None) -> Progress | None:
+    def _advance(self, trainee: Agent | None, state: TrainState | None) -> TrainState | None:
         """Stretches end at fixed counts, so the clock never changes a figure."""
         log = self.log
         periods = (self._test_every, _STRETCH) if trainee else (self._test_every,)
         until = min(self._end, *((log.dialogues // period + 1) * period for period in periods))
-        if trainee and progress:
-            before = int(progress.played)
-            progress, means = loop.advance(trainee, self._task.training_simulator, progress, until)
-            learned_from = int(progress.played) - before
+        if trainee and state:
+            before = int(state.dialogues_seen)
+            state, means = loop.advance(trainee, self._task.training_simulator, state, until)
+            learned_from = int(state.dialogues_seen) - before
             for name, mean in means.items():
                 if not math.isfinite(mean):
                     self._give_up(name, until)
@@ -103,20 +105,20 @@ class SeedRun:
             log.counted += learned_from
             self.has_learned |= learned_from > 0
         log.dialogues = until
-        return progress
+        return state
 
     def _test_is_due(self) -> bool:
         at, rows = self.log.dialogues, self.log.rows
         tested = bool(rows) and rows[-1]["dialogues"] == at
         return not tested and (at == self._end or at % self._test_every == 0)
 
-    def _test(self, progress: Progress | None) -> Row:
+    def _test(self, state: TrainState | None) -> Row:
         agent, log = self._task.agent, self.log
-        current = agent.weights(progress.learner) if agent and progress else {}
+        current = agent.weights(state.learner) if agent and state else {}
         if name := weights.first_not_finite(current):
             self._give_up(f"the weights' {name}", log.dialogues)
         if agent or not log.rows:
-            subject = Subject(self._config, self._task.simulator, agent, current)
+            subject = LoadedPolicy(self._config, self._task.simulator, agent, current)
             scores, _ = subject.test(self._config["train"]["test_dialogues"], self.seed)
         else:  # a fixed policy plays the same dialogues at every test
             scores = log.rows[0]
@@ -151,6 +153,6 @@ class SeedRun:
         )
 
 
-def _owned(progress: Progress) -> Progress:
+def _owned(state: TrainState) -> TrainState:
     """A buffer of its own for each leaf, since the loop writes over them."""
-    return jax.device_put(jax.tree.map(np.array, progress))
+    return jax.device_put(jax.tree.map(np.array, state))

@@ -6,10 +6,12 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
+from dialrl.backend.runtime import available_cores
+from dialrl.backend.workers import Workers
 from dialrl.errors import UserError
 from dialrl.runs import checkpoints
-from dialrl.runs.boards import Boards
 from dialrl.runs.listener import Listener, Stopped
+from dialrl.runs.manifests import Manifest
 from dialrl.runs.records import (
     Config,
     MetricsFile,
@@ -21,20 +23,18 @@ from dialrl.runs.records import (
     write_summary,
 )
 from dialrl.runs.seeds import SeedRun
-from dialrl.runs.setups import Setup
 from dialrl.runs.summaries import Stopwatch, scores_of, setting_of, training_noise
-from dialrl.runs.task import Task
-from dialrl.runs.workers import Workers
-from dialrl.runtime import available_cores
+from dialrl.runs.task import RunParts
+from dialrl.runs.tensorboard import TensorBoardLog
 
 
-class Session:
+class Run:
     def __init__(
         self,
         folder: Path,
         config: Config,
-        setup: Setup,
-        task: Task,
+        setup: Manifest,
+        task: RunParts,
         listener: Listener,
         stopwatch: Stopwatch,
     ) -> None:
@@ -57,7 +57,7 @@ class Session:
         rows = [row for seed in self._seeds for row in seed.log.rows]
         self._metrics = MetricsFile(folder, rows)
         write_summary(folder, summary := self._summary(finished=False))
-        self._boards = Boards(folder, rows) if config["tensorboard"] else None
+        self._boards = TensorBoardLog(folder, rows) if config["tensorboard"] else None
         listener.started(folder, config, summary, task.notes)
         listener.restored(rows)
         for seed in self._seeds:

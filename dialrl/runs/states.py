@@ -12,10 +12,10 @@ import zstandard
 from jaxtyping import PyTree
 
 from dialrl.errors import UserError
-from dialrl.runs import sealed
+from dialrl.runs import checksummed
 from dialrl.runs.folders import RESUME
+from dialrl.runs.manifests import STATE_KIND, STATE_VERSION, Manifest
 from dialrl.runs.records import Row
-from dialrl.runs.setups import STATE_KIND, STATE_VERSION, Setup
 
 
 @dataclass
@@ -28,8 +28,8 @@ class Log:
 
 
 class StateFile:
-    def __init__(self, run: Path, setup: Setup, seed: int) -> None:
-        self._path = run / RESUME / f"seed{seed}{sealed.SUFFIX}"
+    def __init__(self, run: Path, setup: Manifest, seed: int) -> None:
+        self._path = run / RESUME / f"seed{seed}{checksummed.SUFFIX}"
         self._owner = hashlib.sha256(json.dumps([setup.config, seed]).encode()).hexdigest()
 
     def write(self, log: Log, progress: PyTree) -> None:
@@ -38,7 +38,7 @@ class StateFile:
             zstandard.compress(np.ravel(leaf).data, level=1) for leaf in jax.tree.leaves(progress)
         ]
         content = {"owner": self._owner, "log": asdict(log), "leaves": leaves}
-        sealed.write(self._path, STATE_KIND, STATE_VERSION, content)
+        checksummed.write(self._path, STATE_KIND, STATE_VERSION, content)
 
     def read_log(self) -> Log:
         """A seed that was never saved starts again, which gives the same result."""
@@ -56,7 +56,7 @@ class StateFile:
         return jax.tree.unflatten(structure, leaves)
 
     def _read(self) -> dict[str, Any]:
-        content = sealed.read(self._path, STATE_KIND, STATE_VERSION)
+        content = checksummed.read(self._path, STATE_KIND, STATE_VERSION)
         if content.get("owner") != self._owner:
             raise UserError(f"{self._path} belongs to another run or seed. Remove it.")
         return content

@@ -42,7 +42,7 @@ def setting_of(kind: str, command: str | None, config: Config, simulator: "Simul
     """The part of a summary that says what was run, and with which versions."""
     import jax
 
-    domain = simulator.domain  # type: ignore[attr-defined]
+    domain = simulator.domain
     return {
         "format": SUMMARY_FORMAT,
         "kind": kind,

@@ -9,17 +9,17 @@ from dialrl.runs.records import Config
 from dialrl.simulators.registry import build_simulator
 
 if TYPE_CHECKING:
-    from dialrl.demos.course import Course
+    from dialrl.demos.demonstrations import Demonstrations
 
 
-class Task(NamedTuple):
+class RunParts(NamedTuple):
     simulator: Simulator  # for tests
     training_simulator: Simulator
     agent: Agent | None  # None for the handcrafted and random policies
-    course: "Course | None"
+    course: "Demonstrations | None"
 
     @classmethod
-    def build(cls, config: Config, domain: Any) -> "Task":
+    def build(cls, config: Config, domain: Any) -> "RunParts":
         simulator = build_simulator(config["sim"], domain, config["noise"])
         span = config["train"]["noise_range"]
         training_simulator = simulator.with_noise(*span) if span else simulator
@@ -28,7 +28,7 @@ class Task(NamedTuple):
             return cls(simulator, training_simulator, None, None)
         agent, course = build_agent(config["algo"], simulator.spec), None
         if demonstrations := settings.check(config["demos"], name, config["sim"]["family"]):
-            from dialrl.demos.course import prepare
+            from dialrl.demos.demonstrations import prepare
 
             course = prepare(demonstrations, agent, training_simulator)
         return cls(simulator, training_simulator, agent, course)

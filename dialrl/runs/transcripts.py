@@ -5,21 +5,21 @@ from typing import Any
 import jax
 
 from dialrl.core import Simulator
-from dialrl.runs.subjects import Subject
+from dialrl.runs.policies import LoadedPolicy
 from dialrl.training.evaluate import transcribe_tests
 from dialrl.training.rollout import Transcripts
 
 Line = tuple[str, str]  # who or what, and the words
 
 
-def transcripts(subject: Subject, count: int, seed: int) -> list[list[Line]]:
+def transcripts(subject: LoadedPolicy, count: int, seed: int) -> list[list[Line]]:
     """The first dialogues of those that a test with this seed scores."""
     played = transcribe_tests(subject.simulator, subject.policy, count, seed)
     return [_lines(subject.simulator, _entry(played, number)) for number in range(count)]
 
 
 def _lines(simulator: Simulator, dialogue: Transcripts) -> list[Line]:
-    steps = int(dialogue.dialogues.played.sum())
+    steps = int(dialogue.dialogues.mask.sum())
     states = [_entry(dialogue.states, step) for step in range(steps)]
     # After a goodbye the user does not speak again, and the final state still holds their last act.
     if simulator.describe_user(dialogue.final) != simulator.describe_user(states[-1]):

@@ -7,8 +7,8 @@ import numpy as np
 from flax import serialization
 from jaxtyping import PyTree
 
+from dialrl.backend.draws import seed_key
 from dialrl.core import Agent, Simulator
-from dialrl.draws import seed_key
 from dialrl.errors import UserError
 from dialrl.runs.checkpoints import Checkpoint
 from dialrl.simulators.registry import restore_domain, same_layout
@@ -38,7 +38,7 @@ def from_bytes(packed: bytes, agent: Agent) -> PyTree:
 
 def fitted(checkpoint: Checkpoint, agent: Agent, simulator: Simulator) -> PyTree:
     """A checkpoint's weights, if they mean on this simulator's domain what they meant on theirs."""
-    sim, domain = checkpoint.config["sim"], simulator.domain  # type: ignore[attr-defined]
+    sim, domain = checkpoint.config["sim"], simulator.domain
     trained_on = restore_domain(sim, checkpoint.domain)
     if not (set(agent.views) <= _VALUE_BLIND_VIEWS or same_layout(sim, trained_on, domain)):
         raise UserError(

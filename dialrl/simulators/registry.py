@@ -27,8 +27,8 @@ _SIMULATORS = {
     ),
     "tcbot": _Entry(
         "dialrl.simulators.tcbot.simulator:TCBot",
-        "dialrl.domains.movies:MovieDomain",
-        "dialrl.domains.movies:load_movies",
+        "dialrl.simulators.tcbot.domain:MovieDomain",
+        "dialrl.simulators.tcbot.domain:load_movies",
         lambda domain: None,  # TC-Bot's slots are fixed, and its inputs name no value
     ),
 }

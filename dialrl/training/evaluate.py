@@ -8,9 +8,9 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Int
 
+from dialrl.backend.draws import Key, seed_key
+from dialrl.backend.programs import cached_jit
 from dialrl.core import Outcome, Simulator
-from dialrl.draws import Key, seed_key
-from dialrl.programs import Program
 from dialrl.training.policies import Policy
 from dialrl.training.rollout import Lanes, Transcripts, blank_memories, take_turn, transcribe
 from dialrl.training.streams import Stream, dialogue_keys
@@ -38,7 +38,7 @@ def transcribe_tests(
     return jax.device_get(transcribe(simulator, policy, keys, views=views))
 
 
-@Program
+@cached_jit
 def _play_block(
     simulator: Simulator,
     policy: Policy,
@@ -50,7 +50,7 @@ def _play_block(
 
     Every dialogue is played to its end from its own key, so short ones are not favoured.
     """
-    width = simulator.lanes
+    width = simulator.test_batch
     reset = jax.jit(simulator.reset)
     blank = blank_memories(policy, width)
 
@@ -66,7 +66,7 @@ def _play_block(
         lanes = Lanes(
             keys,
             jnp.where(starts, 0, lanes.steps),
-            simulator.each(reopen)(lanes.states, keys, starts),
+            simulator.batched(reopen)(lanes.states, keys, starts),
             jax.tree.map(jax.vmap(lax.select), _per_leaf(starts, blank), blank, lanes.memory),
         )
         lanes, _ = take_turn(simulator, policy, lanes, ())
@@ -74,7 +74,7 @@ def _play_block(
         outcomes = jax.tree.map(
             lambda kept, new: kept.at[places].set(new, mode="drop"),
             outcomes,
-            simulator.each(simulator.outcome)(lanes.states),
+            simulator.batched(simulator.outcome)(lanes.states),
         )
         return lanes, numbers, started + starts.sum(), outcomes
 

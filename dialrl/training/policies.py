@@ -6,8 +6,8 @@ import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, Int, PyTree
 
-from dialrl.core import Agent, Observation, Simulator
-from dialrl.draws import Draws, Key
+from dialrl.backend.draws import Draws, Key
+from dialrl.core import Agent, Observation, System
 
 Choice = tuple[Int[Array, ""], PyTree, PyTree]  # the action, the next memory, notes for learning
 
@@ -22,28 +22,28 @@ class Policy(struct.PyTreeNode):
     def blank_memory(self) -> PyTree:
         return None
 
-    def choose(self, memory: PyTree, seen: Observation, key: Key) -> Choice:
+    def choose(self, memory: PyTree, observation: Observation, key: Key) -> Choice:
         raise NotImplementedError
 
-    def speak(self, simulator: Simulator, state: Any, action: Int[Array, ""], key: Key) -> Any:
-        return simulator.resolve(state, action, key)
+    def speak(self, system: System, tracker: Any, action: Int[Array, ""], key: Key) -> Any:
+        return system.resolve(tracker, action, key)
 
 
 class Random(Policy):
     """Uniform over the actions that the mask allows."""
 
-    def choose(self, memory: PyTree, seen: Observation, key: Key) -> Choice:
-        return Draws(key).weighted(seen.legal), None, None
+    def choose(self, memory: PyTree, observation: Observation, key: Key) -> Choice:
+        return Draws(key).weighted(observation.legal), None, None
 
 
 class Handcrafted(Policy):
     """The simulator's own rules, which speak full acts and so have nothing to choose."""
 
-    def choose(self, memory: PyTree, seen: Observation, key: Key) -> Choice:
+    def choose(self, memory: PyTree, observation: Observation, key: Key) -> Choice:
         return jnp.int32(0), None, None
 
-    def speak(self, simulator: Simulator, state: Any, action: Int[Array, ""], key: Key) -> Any:
-        return simulator.handcrafted(state, key)
+    def speak(self, system: System, tracker: Any, action: Int[Array, ""], key: Key) -> Any:
+        return system.handcrafted(tracker, key)
 
 
 class _OfAgent(Policy):
@@ -62,15 +62,15 @@ class Learned(_OfAgent):
 
     weights: PyTree
 
-    def choose(self, memory: PyTree, seen: Observation, key: Key) -> Choice:
-        return *self.agent.act(self.weights, memory, seen, key), None
+    def choose(self, memory: PyTree, observation: Observation, key: Key) -> Choice:
+        return *self.agent.act(self.weights, memory, observation, key), None
 
 
 class Exploring(_OfAgent):
     """An agent as it trains, after `played` dialogues."""
 
     learner: PyTree
-    played: Int[Array, ""]
+    dialogues_seen: Int[Array, ""]
 
-    def choose(self, memory: PyTree, seen: Observation, key: Key) -> Choice:
-        return self.agent.explore(self.learner, memory, seen, self.played, key)
+    def choose(self, memory: PyTree, observation: Observation, key: Key) -> Choice:
+        return self.agent.explore(self.learner, memory, observation, self.dialogues_seen, key)

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int, PyTree
 
+from dialrl.backend.draws import Draws, Key, fold
+from dialrl.backend.programs import cached_jit
 from dialrl.core import Dialogues, Observation, Outcome, Simulator, TimeStep
-from dialrl.draws import Draws, Key, fold
-from dialrl.programs import Program
 from dialrl.training.policies import Policy
 from dialrl.training.streams import Keys
 
@@ -25,10 +25,10 @@ class Lanes(NamedTuple):
 
 
 class Turn(NamedTuple):
-    seen: Observation
+    observation: Observation
     act: PyTree
-    notes: PyTree
-    paid: TimeStep
+    extras: PyTree
+    timestep: TimeStep
 
 
 class Transcripts(NamedTuple):
@@ -47,7 +47,7 @@ def blank_memories(policy: Policy, count: int) -> PyTree:
 
 
 def open_lanes(simulator: Simulator, policy: Policy, keys: Keys) -> Lanes:
-    states = simulator.each(simulator.reset)(keys)
+    states = simulator.batched(simulator.reset)(keys)
     return Lanes(keys, jnp.zeros(len(keys), jnp.int32), states, blank_memories(policy, len(keys)))
 
 
@@ -63,20 +63,24 @@ def take_turn(
     """One decision in every lane, observing `views` beside the policy's own."""
 
     def exchange(state: Any, action: Int[Array, ""], speaking: Key, hearing: Key) -> Any:
-        act = policy.speak(simulator, state, action, speaking)
+        act = policy.speak(simulator.system, state.tracker, action, speaking)
         return act, *simulator.play(state, act, hearing)
 
     choosing, speaking, hearing = jax.vmap(turn_keys)(lanes.keys, lanes.steps)
     wanted = tuple(dict.fromkeys(policy.views + views))
-    seen = simulator.each(partial(simulator.observe, views=wanted))(lanes.states)
-    actions, memory, notes = jax.vmap(policy.choose)(lanes.memory, seen, choosing)
-    acts, states, paid = simulator.each(exchange)(lanes.states, actions, speaking, hearing)
-    return Lanes(lanes.keys, lanes.steps + 1, states, memory), Turn(seen, acts, notes, paid)
+    observation = simulator.batched(partial(simulator.system.observe, views=wanted))(
+        lanes.states.tracker
+    )
+    actions, memory, extras = jax.vmap(policy.choose)(lanes.memory, observation, choosing)
+    acts, states, timestep = simulator.batched(exchange)(lanes.states, actions, speaking, hearing)
+    return Lanes(lanes.keys, lanes.steps + 1, states, memory), Turn(
+        observation, acts, extras, timestep
+    )
 
 
-def _as_stored(turn: Turn, played: Bool[Array, "dialogues"]) -> Dialogues:
-    views, legal = turn.seen
-    return Dialogues(views, legal, turn.act.action, turn.paid.reward, played, turn.notes)
+def _as_stored(turn: Turn, mask: Bool[Array, "dialogues"]) -> Dialogues:
+    views, legal = turn.observation
+    return Dialogues(views, legal, turn.act.action, turn.timestep.reward, mask, turn.extras)
 
 
 @partial(jax.jit, static_argnames="views")
@@ -105,10 +109,10 @@ def play(
     lanes, dialogues = lax.while_loop(
         lambda carry: ~carry[0].states.done.all(), store_turn, (lanes, padding)
     )
-    return dialogues, simulator.each(simulator.outcome)(lanes.states)
+    return dialogues, simulator.batched(simulator.outcome)(lanes.states)
 
 
-@Program
+@cached_jit
 def transcribe(
     simulator: Simulator, policy: Policy, keys: Keys, *, views: tuple[str, ...] = ()
 ) -> Transcripts:
@@ -121,5 +125,5 @@ def transcribe(
     lanes = open_lanes(simulator, policy, keys)
     lanes, kept = lax.scan(step, lanes, length=simulator.spec.max_steps)
     states, acts, memory, dialogues = jax.tree.map(lambda x: x.swapaxes(0, 1), kept)
-    outcome = simulator.each(simulator.outcome)(lanes.states)
+    outcome = simulator.batched(simulator.outcome)(lanes.states)
     return Transcripts(states, acts, memory, dialogues, lanes.states, outcome)

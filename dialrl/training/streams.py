@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Int, UInt32
 
-from dialrl.draws import Key, fold
+from dialrl.backend.draws import Key, fold
 
 Keys = UInt32[Array, "dialogues 2"]
 

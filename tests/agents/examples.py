@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from dialrl.agents.packing import Batch, Timeline
+from dialrl.agents.parts.packing import Batch, Timeline
 from dialrl.agents.registry import build_agent
 from dialrl.config.compose import compose
 from dialrl.core import Dialogues, Spec, View
@@ -43,8 +43,8 @@ def dialogues(lengths, seed=0, padding=0.0, view="belief"):
         legal=legal & played[..., None],
         action=action,
         reward=10 * random.normal(size=shape) * played,
-        played=played,
-        notes=np.where(played[..., None], behaviour, padding),
+        mask=played,
+        extras=np.where(played[..., None], behaviour, padding),
     )
 
 

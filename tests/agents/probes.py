@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from dialrl.core import Block, Observation, Outcome, Simulator, Spec, TimeStep, View
-from dialrl.draws import Draws
+from dialrl.backend.draws import Draws
+from dialrl.core import Block, Observation, Outcome, Simulator, Spec, System, TimeStep, View
 
 PLACES, ACTIONS, END = 4, 3, -1
 SUCCESS_REWARD = 20.0
@@ -35,7 +35,7 @@ SPEC = Spec(
 
 
 class State(NamedTuple):
-    place: jax.Array
+    tracker: jax.Array  # the place
     steps: jax.Array
     earned: jax.Array
     done: jax.Array
@@ -45,14 +45,33 @@ class Act(NamedTuple):
     action: jax.Array
 
 
+class ProbeSystem(System):
+    """Its tracker is the place."""
+
+    legal: jax.Array  # [places, actions]
+    best: jax.Array  # [places]
+
+    def observe(self, tracker, views):
+        place = jax.nn.one_hot(tracker, PLACES)
+        shown = {
+            view.name: jnp.zeros(view.shape) if view in _HINTS else place.reshape(view.shape)
+            for view in map(self.spec.view, views)
+        }
+        return Observation(shown, self.legal[tracker])
+
+    def resolve(self, tracker, action, key):
+        return Act(action)
+
+    def handcrafted(self, tracker, key):
+        return Act(self.best[tracker])
+
+
 class Probe(Simulator):
     """A deterministic walk over a few places. Every view shows the place, one-hot."""
 
     starts: jax.Array  # [places], the weight of each
     following: jax.Array  # [places, actions], or END
     rewards: jax.Array  # [places, actions]
-    legal: jax.Array  # [places, actions]
-    best: jax.Array  # [places]
 
     version: ClassVar[str] = "probe"
     failures: ClassVar[tuple[str, ...]] = ("missed the reward",)
@@ -65,26 +84,12 @@ class Probe(Simulator):
             Draws(key).weighted(self.starts), jnp.int32(0), jnp.float32(0), jnp.bool(False)
         )
 
-    def observe(self, state, views):
-        place = jax.nn.one_hot(state.place, PLACES)
-        shown = {
-            view.name: jnp.zeros(view.shape) if view in _HINTS else place.reshape(view.shape)
-            for view in map(self.spec.view, views)
-        }
-        return Observation(shown, self.legal[state.place])
-
-    def resolve(self, state, action, key):
-        return Act(action)
-
-    def handcrafted(self, state, key):
-        return Act(self.best[state.place])
-
     def play(self, state, act, key):
-        reward = jnp.where(state.done, 0, self.rewards[state.place, act.action])
-        following = self.following[state.place, act.action]
+        reward = jnp.where(state.done, 0, self.rewards[state.tracker, act.action])
+        following = self.following[state.tracker, act.action]
         done = (following == END) | (state.steps + 1 == self.spec.max_steps)
         moved = State(
-            jnp.where(done, state.place, following), state.steps + 1, state.earned + reward, done
+            jnp.where(done, state.tracker, following), state.steps + 1, state.earned + reward, done
         )
         state = jax.tree.map(lambda old, new: jnp.where(state.done, old, new), state, moved)
         return state, TimeStep(reward, state.done)
@@ -97,7 +102,7 @@ class Probe(Simulator):
         return "the reward"
 
     def describe_user(self, state):
-        return (f"place {state.place}",) * 2
+        return (f"place {state.tracker}",) * 2
 
     def describe_act(self, act):
         return self.spec.action_names[act.action]
@@ -112,8 +117,8 @@ def _probe(starts, moves, best, illegal=()):
         following[move], rewards[move] = place, reward
     for move in illegal:
         legal[move] = False
-    tables = (np.float32(starts), following, rewards, legal, np.int32(best))
-    return Probe(SPEC, *map(jnp.asarray, tables))
+    system = ProbeSystem(SPEC, jnp.asarray(legal), jnp.asarray(np.int32(best)))
+    return Probe(None, system, *map(jnp.asarray, (np.float32(starts), following, rewards)))
 
 
 def bandit():

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from flax import struct
 
-from dialrl.agents.networks import dense, features
-from dialrl.draws import seed_key
+from dialrl.agents.parts.networks import dense, features
+from dialrl.backend.draws import seed_key
 from tests.agents.examples import dialogues, flat, make, whole
 
 LENGTHS = [20, 1, 17, 19, 20, 3, 18, 20, 20, 9, 12]  # more than one chunk
@@ -40,16 +40,16 @@ def written_out(tracer, model):
         return both, both
 
     every_turn = jax.jit(jax.vmap(jax.jacrev(outputs, has_aux=True), (None, 0, 0)))
-    seen = store.views["belief"][store.played], store.legal[store.played]
-    jacobians, values = jax.device_get(every_turn(model.weights, *seen))
-    average = np.exp(every_turn(model.average, *seen)[1][:, :-1])
+    observation = store.views["belief"][store.mask], store.legal[store.mask]
+    jacobians, values = jax.device_get(every_turn(model.weights, *observation))
+    average = np.exp(every_turn(model.average, *observation)[1][:, :-1])
     jacobians = np.concatenate(
         [leaf.reshape(*values.shape, -1) for leaf in jax.tree.leaves(jacobians)], -1
     ).astype(float)
     log_pi, value = values[:, :-1].astype(float), values[:, -1]
     pi, turns = np.exp(log_pi), np.arange(len(value))
-    action, reward = store.action[store.played], store.reward[store.played] / 20
-    rho = (pi / np.maximum(store.notes[store.played], 1e-9))[turns, action]
+    action, reward = store.action[store.mask], store.reward[store.mask] / 20
+    rho = (pi / np.maximum(store.extras[store.mask], 1e-9))[turns, action]
 
     def clip(ratios):
         return np.clip(np.prod(ratios), tracer.ratio_min, tracer.ratio_max)
@@ -104,8 +104,8 @@ def test_only_a_floor_on_the_ratio_keeps_lowering_an_action_already_given_up(
     store = store._replace(
         action=0 * store.action,
         legal=np.ones_like(store.legal),
-        notes=np.full_like(store.notes, 0.25),
-        reward=-20.0 * store.played,
+        extras=np.full_like(store.extras, 0.25),
+        reward=-20.0 * store.mask,
     )
     policy = model.weights["policy"] | {"bias": jnp.array([-30.0, 0, 0, 0])}
     model = model._replace(weights=model.weights | {"policy": policy})

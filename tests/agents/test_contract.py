@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from dialrl.agents.registry import AGENTS
-from dialrl.draws import seed_key
+from dialrl.backend.draws import seed_key
 from dialrl.training import loop
 from dialrl.training.policies import Exploring, Learned
 from dialrl.training.rollout import play
@@ -83,7 +83,7 @@ def test_it_explores_but_never_takes_a_masked_action(name):
     agent, probe = small(name, **OFF_POLICY), probes.masked_best_action()
     learner = loop.start(agent, probe, 0).learner
     dialogues = jax.device_get(play(probe, Exploring(agent, learner, np.int32(0)), keys())[0])
-    assert set(dialogues.action[dialogues.played]) == {1, 2}
+    assert set(dialogues.action[dialogues.mask]) == {1, 2}
 
 
 @every_agent

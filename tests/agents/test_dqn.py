@@ -2,8 +2,8 @@ import jax
 import numpy as np
 import pytest
 
-from dialrl.agents.replay import Transitions
-from dialrl.draws import seed_key
+from dialrl.agents.parts.replay import Transitions
+from dialrl.backend.draws import seed_key
 from tests.agents.examples import dialogues, flat, make
 
 learn = jax.jit(lambda agent, learner, fresh: agent.learn(learner, fresh, 0, seed_key(1)))
@@ -11,8 +11,8 @@ learn = jax.jit(lambda agent, learner, fresh: agent.learn(learner, fresh, 0, see
 
 def round_with(successes):
     """Four dialogues of five turns."""
-    fresh = dialogues([5] * 4)._replace(notes=None)
-    reward = -1.0 * fresh.played
+    fresh = dialogues([5] * 4)._replace(extras=None)
+    reward = -1.0 * fresh.mask
     reward[:, 4] += np.where(np.arange(4) < successes, 80, -40)
     return fresh._replace(reward=reward)
 

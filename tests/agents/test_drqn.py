@@ -7,11 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from dialrl.agents import windows
-from dialrl.agents.replay import TurnReplay
-from dialrl.agents.windows import Span
+from dialrl.agents.parts import windows
+from dialrl.agents.parts.replay import TurnReplay
+from dialrl.agents.parts.windows import Span
+from dialrl.backend.draws import seed_key
 from dialrl.core import Block, Dialogues, Observation, Spec, View
-from dialrl.draws import seed_key
 from dialrl.training import loop
 from dialrl.training.evaluate import evaluate
 from dialrl.training.policies import Learned
@@ -47,7 +47,7 @@ def dialogues(agent, lengths=LENGTHS):
         legal=np.ones((*shape, ACTIONS), bool),
         action=random.integers(ACTIONS, size=shape, dtype=np.int32),
         reward=10 * random.random(shape, np.float32) * played,
-        played=played,
+        mask=played,
     )
 
 
@@ -131,7 +131,7 @@ def test_padding_changes_no_loss_and_no_gradient():
     agent, learner = prepared()
     batch = jax.device_get(jax.jit(windows.read, static_argnums=2)(learner.replay, SPAN, WINDOW))
     memory, next_q = agent.layer.blank(3), np.ones((WINDOW, 3, ACTIONS), np.float32)
-    assert batch.played.sum(0).tolist() == [3, 2, 3]
+    assert batch.mask.sum(0).tolist() == [3, 2, 3]
 
     @jax.jit
     def both(batch):
@@ -270,8 +270,10 @@ class Recall(probes.Probe):
     """Shows one of two cues, then two blank turns. The last action must name the cue."""
 
     def observe(self, state, views):
-        seen = super().observe(state, views)
-        return seen._replace(views=jax.tree.map(lambda view: view * (state.steps == 0), seen.views))
+        observation = super().observe(state, views)
+        return observation._replace(
+            views=jax.tree.map(lambda view: view * (state.steps == 0), observation.views)
+        )
 
     def play(self, state, act, key):
         return super(Recall, self.replace(rewards=self.rewards * (state.steps == 2))).play(
@@ -304,8 +306,10 @@ def test_a_lane_that_takes_a_new_test_dialogue_forgets_the_last():
         def blank_memory(self):
             return super().blank_memory(), jnp.int32(0)
 
-        def choose(self, memory, seen, key):
-            action, inner, notes = super().choose(memory[0], seen, key)
-            return jnp.where(memory[1] < 3, action, 0), (inner, memory[1] + 1), notes
+        def choose(self, memory, observation, key):
+            action, inner, extras = super().choose(memory[0], observation, key)
+            return jnp.where(memory[1] < 3, action, 0), (inner, memory[1] + 1), extras
 
-    assert evaluate(task, Tainted(policy.agent, policy.weights), 3 * task.lanes, 0).success.all()
+    assert evaluate(
+        task, Tainted(policy.agent, policy.weights), 3 * task.test_batch, 0
+    ).success.all()

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from dialrl.draws import seed_key
+from dialrl.backend.draws import seed_key
 from tests.agents.examples import dialogues, flat, make, whole
 
 LENGTHS = [20, 1, 17, 19, 20, 3, 18, 20, 20, 9, 12, 20, 20, 20, 20, 20, 15]  # three chunks
@@ -39,7 +39,7 @@ def psi(agent, model):
         logits = jnp.where(legal, agent.logits(weights, {"belief": belief}), -1e9)
         return jax.nn.log_softmax(logits)[action]
 
-    turns = [part[STORE.played] for part in (STORE.views["belief"], STORE.legal, STORE.action)]
+    turns = [part[STORE.mask] for part in (STORE.views["belief"], STORE.legal, STORE.action)]
     gradients = jax.jit(jax.vmap(jax.grad(log_pi), (None, 0, 0, 0)))(model.weights, *turns)
     leaves = [np.reshape(leaf, (sum(LENGTHS), -1)) for leaf in jax.tree.leaves(gradients)]
     return np.concatenate(leaves, 1, dtype=float)

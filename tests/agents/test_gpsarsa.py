@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from dialrl.agents.gpsarsa import predict
+from dialrl.backend.draws import seed_key
 from dialrl.core import View
-from dialrl.draws import seed_key
 from tests.agents.examples import ACTIONS, SPEC, STEPS, dialogues, make
 
 FEATURES = 120  # wide enough for the narrow and the full product to differ
@@ -24,12 +24,12 @@ def test_posterior_equals_kernel_regression_written_out(used):
     for seed in range(150):
         shape = (1, STEPS, FEATURES)
         beliefs = random.random(shape) * (random.random(shape) < 0.05 + seed / 300) * ever_met
-        fresh = dialogues([1 + seed % STEPS], seed)._replace(notes=None)
-        padded = np.where(fresh.played[..., None], beliefs, np.nan)
+        fresh = dialogues([1 + seed % STEPS], seed)._replace(extras=None)
+        padded = np.where(fresh.mask[..., None], beliefs, np.nan)
         posterior = learn(agent, posterior, fresh._replace(views={"sorted_belief": padded}))
-        points += list(beliefs[fresh.played])
-        actions += list(fresh.action[fresh.played])
-        targets += [fresh.reward.sum()] * fresh.played.sum()
+        points += list(beliefs[fresh.mask])
+        actions += list(fresh.action[fresh.mask])
+        targets += [fresh.reward.sum()] * fresh.mask.sum()
 
     queries = random.random((5, FEATURES))
     mean, variance = map(np.asarray, predict_all(posterior, queries))

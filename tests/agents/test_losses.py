@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dialrl.agents import losses
-from dialrl.agents.exploration import annealed, epsilon_greedy
-from dialrl.agents.networks import duelling
+from dialrl.agents.parts.exploration import annealed, epsilon_greedy
+from dialrl.agents.parts.networks import duelling
 
 LEGAL = np.array([False, True, True])
 
@@ -47,13 +47,15 @@ def test_entropy_and_divergence_ignore_forbidden_actions():
 
 
 def test_projection_removes_only_the_excess_along_the_divergence_gradient():
-    z, active = losses.project({"w": np.array([3.0, 4.0])}, {"w": np.array([2.0, 0.0])}, 1.0)
+    z, active = losses.trust_region_step(
+        {"w": np.array([3.0, 4.0])}, {"w": np.array([2.0, 0.0])}, 1.0
+    )
     assert active
     assert z["w"].tolist() == [0.5, 4.0]
 
 
 def test_projection_is_idle_when_the_policy_equals_its_average():
-    z, active = losses.project(np.array([3.0, 4.0]), np.zeros(2), 0.0)
+    z, active = losses.trust_region_step(np.array([3.0, 4.0]), np.zeros(2), 0.0)
     assert not active
     assert z.tolist() == [3.0, 4.0]
 
@@ -66,7 +68,7 @@ vectors = st.lists(st.integers(-500, 500), min_size=4, max_size=4).map(
 @settings(max_examples=200, deadline=None, derandomize=True)
 @given(g=vectors, k=vectors, bound=st.sampled_from([0.0, 0.01, 1.0]))
 def test_projection_obeys_its_bound_and_changes_nothing_within_it(g, k, bound):
-    z = np.asarray(jax.jit(losses.project)(g, k, bound)[0])
+    z = np.asarray(jax.jit(losses.trust_region_step)(g, k, bound)[0])
     assert k @ z <= bound + 1e-4
     if k @ g < bound - 1e-4:
         assert (z == g).all()

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from dialrl.agents.replay import DialogueReplay, TurnReplay
-from dialrl.draws import seed_key
+from dialrl.agents.parts.replay import DialogueReplay, TurnReplay
+from dialrl.backend.draws import seed_key
 from tests.agents.examples import SPEC, STEPS, dialogues, whole
 
 add = jax.jit(lambda replay, fresh: replay.add(fresh))
@@ -15,15 +15,15 @@ add = jax.jit(lambda replay, fresh: replay.add(fresh))
 def numbered(lengths, first=1):
     """Dialogues whose turns are numbered in their rewards and beliefs."""
     made = dialogues(lengths)
-    number = (first - 1 + made.played.cumsum().reshape(made.played.shape)) * made.played
+    number = (first - 1 + made.mask.cumsum().reshape(made.mask.shape)) * made.mask
     belief = np.broadcast_to(number[..., None], made.views["belief"].shape)
     return made._replace(
-        views={"belief": np.float32(belief)}, reward=np.float32(number), notes=None
+        views={"belief": np.float32(belief)}, reward=np.float32(number), extras=None
     )
 
 
 def test_dialogue_replay_overwrites_the_oldest_and_draws_only_what_it_holds():
-    drawn = jax.jit(lambda replay: replay.dialogues.played[replay.pick(seed_key(0), 100)].sum(1))
+    drawn = jax.jit(lambda replay: replay.dialogues.mask[replay.pick(seed_key(0), 100)].sum(1))
     replay = add(DialogueReplay.empty(SPEC, ("belief",), 3), numbered([1, 2]))
     assert set(drawn(replay).tolist()) == {1, 2}
     replay = add(replay, numbered([3, 4]))
@@ -59,7 +59,7 @@ def test_weighted_draws_follow_the_weights_of_stored_turns_only():
 def packed(batch):
     def read(turns):
         to_go = turns.timeline.ahead(turns.reward).sum(1)
-        return jnp.where(turns.timeline.played, turns.reward, 0), to_go, turns.dialogue
+        return jnp.where(turns.timeline.mask, turns.reward, 0), to_go, turns.dialogue
 
     return batch.stack(read)
 
@@ -75,5 +75,5 @@ def test_packing_gives_every_turn_once_and_splits_no_dialogue(lengths):
     real = number > 0
 
     assert number[real].tolist() == list(range(1, sum(lengths) + 1))
-    assert (to_go[real] == store.reward[:, ::-1].cumsum(1)[:, ::-1][store.played]).all()
+    assert (to_go[real] == store.reward[:, ::-1].cumsum(1)[:, ::-1][store.mask]).all()
     assert (dialogue[real] == np.repeat(np.arange(25), lengths)).all()

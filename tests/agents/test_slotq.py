@@ -6,12 +6,12 @@ import jax
 import numpy as np
 import pytest
 
-from dialrl.agents.replay import StoredTurns
+from dialrl.agents.parts.replay import StoredTurns
 from dialrl.agents.slotq import window_returns
 from dialrl.domains.catalogue import load_domain
 from dialrl.simulators.pydial.acts import EMPTY, Kind
 from dialrl.simulators.pydial.simulator import PyDial
-from dialrl.simulators.pydial.slot_features import SAMPLED_ROWS, SETTLED
+from dialrl.simulators.pydial.system.slot_features import SAMPLED_ROWS, SETTLED
 from dialrl.training import loop
 from dialrl.training.evaluate import transcribe_tests
 from dialrl.training.policies import Learned
@@ -45,7 +45,7 @@ def played(hotels, agent, weights):
 
 
 def decisions(played, tree):
-    return jax.tree.map(lambda x: x[played.dialogues.played], tree)
+    return jax.tree.map(lambda x: x[played.dialogues.mask], tree)
 
 
 def test_returns_follow_the_trace_until_it_is_cut_or_the_dialogue_ends():
@@ -94,9 +94,11 @@ def test_what_it_sees_follows_from_what_was_heard_and_said(hotels, agent, played
         heard, acts, dialogue = jax.tree.map(
             lambda x, at=index: x[at], (played.states.heard, played.acts, played.dialogues)
         )
-        seen = jax.device_get(replay(heard, acts))
+        observation = jax.device_get(replay(heard, acts))
         for name in agent.views:
-            rebuilt, used = (views[name][dialogue.played] for views in (seen.views, dialogue.views))
+            rebuilt, used = (
+                views[name][dialogue.mask] for views in (observation.views, dialogue.views)
+            )
             np.testing.assert_allclose(rebuilt, used, atol=1e-5, err_msg=name)
 
 

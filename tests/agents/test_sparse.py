@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from dialrl.agents.sparse import BLOCK, SparseRows
+from dialrl.agents.parts.sparse import BLOCK, SparseRows
 
 INPUTS = 2 * BLOCK + 10
 

@@ -8,7 +8,7 @@ from matplotlib.image import imread
 from dialrl.analysis import probes
 from dialrl.config.compose import compose
 from dialrl.core import Block, Dialogues, View
-from dialrl.runs.training import train
+from dialrl.runs.train import train
 from dialrl.training.rollout import Transcripts
 
 

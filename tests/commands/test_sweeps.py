@@ -6,11 +6,11 @@ import pytest
 import submitit  # noqa: F401  (imported within a test, it would close pytest's stderr)
 import yaml
 
-from dialrl import programs
 from dialrl.analysis.results import group
-from dialrl.commands import jobs
+from dialrl.backend import programs
 from dialrl.runs.folders import locked
 from dialrl.runs.records import find_runs, read_run, read_summary
+from dialrl.sweeps import jobs
 from tests.runs import small
 
 

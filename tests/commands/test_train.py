@@ -5,11 +5,11 @@ import signal
 import pytest
 from rich.console import Console
 
-from dialrl.commands import console, display
-from dialrl.commands.chart import chart
-from dialrl.commands.references import References
 from dialrl.runs.records import read_run, read_summary
-from dialrl.runs.training import train
+from dialrl.runs.train import train
+from dialrl.terminal import console, display
+from dialrl.terminal.baselines import Baselines
+from dialrl.terminal.chart import chart
 from tests.runs import small
 
 LONG = {"train.dialogues": 3000, "train.test_every": 500, "train.save_every": 0}
@@ -48,8 +48,8 @@ def test_a_terminal_gets_the_curve_beside_the_reference_scores(dialrl, tmp_path,
     for module in (console, display):
         monkeypatch.setattr(module, "console", terminal)
     known = {"handcrafted": {"success": 0.987, "reward": 1, "turns": 2}}
-    monkeypatch.setattr(References, "start", lambda *_: None)
-    monkeypatch.setattr(References, "scores", lambda _: known)
+    monkeypatch.setattr(Baselines, "start", lambda *_: None)
+    monkeypatch.setattr(Baselines, "scores", lambda _: known)
     out = dialrl("train", *small.words(), f"out={tmp_path}").out
     assert all(part in out for part in ("Test success", "0.987", "400/400", "left"))
 
@@ -84,7 +84,7 @@ def test_reference_scores_are_kept_only_for_the_runs_own_domain(small_run, tmp_p
     _, config, _, summary = read_run(small_run)
     measured = []
     for domain in ({"hash": "before an edit"}, summary["domain"]):
-        with References() as references:
+        with Baselines() as references:
             references.start(config, summary | {"domain": domain})
             references._process.join()
             measured.append(sorted(references.scores()))

@@ -3,12 +3,12 @@ from pathlib import Path
 import pytest
 
 from dialrl.agents.registry import AGENTS
-from dialrl.config import sweeps
 from dialrl.config.compose import compose
-from dialrl.config.library import library
+from dialrl.config.hydra import library
 from dialrl.config.overrides import choices
 from dialrl.config.resuming import amended_jobs
 from dialrl.errors import UserError
+from dialrl.sweeps import plan as sweeps
 
 
 def plan(**overrides):

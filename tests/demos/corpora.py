@@ -10,7 +10,7 @@ import numpy as np
 
 from dialrl.config.compose import compose
 from dialrl.demos import corpus, settings
-from dialrl.runs.subjects import fixed_subject
+from dialrl.runs.policies import load_fixed_policy
 
 FORMAT_V1 = Path(__file__).with_name("format_v1.jsonl")
 
@@ -18,7 +18,7 @@ FORMAT_V1 = Path(__file__).with_name("format_v1.jsonl")
 @cache
 def subject(sim="pydial", algo="handcrafted", noise=0.0, domain=None):
     chosen = {"sim": sim, "algo": algo, "noise": noise} | ({"domain": domain} if domain else {})
-    return fixed_subject(compose("collect", chosen))
+    return load_fixed_policy(compose("collect", chosen))
 
 
 def load(path, kind="file", simulator=None):

@@ -5,14 +5,14 @@ import jax
 import numpy as np
 import pytest
 
+from dialrl.acts import Record
 from dialrl.config.compose import compose
 from dialrl.demos import jsonl, playing
 from dialrl.demos.examples import Examples
-from dialrl.demos.pydial_dialect import PyDialDialect, log_turn
-from dialrl.demos.records import Record
 from dialrl.demos.tally import DROPPED, Tally
 from dialrl.errors import UserError
 from dialrl.simulators.pydial import acts
+from dialrl.simulators.pydial.logs import PyDialLogCodec, log_turn
 from dialrl.simulators.pydial.simulator import State
 from dialrl.training.rollout import transcribe
 from tests.demos.corpora import assert_same, load, subject
@@ -29,7 +29,7 @@ def assert_round_trip(dialrl, path, **setting):
         for _, keys in playing.key_blocks(250, seed=0)
     ]
     whole = jax.tree.map(lambda *parts: np.concatenate(parts)[:250], *blocks)
-    turns = np.nonzero(whole.played)
+    turns = np.nonzero(whole.mask)
     played = Examples(
         whole.views["belief"][turns], whole.legal[turns], whole.action[turns], turns[0]
     )
@@ -63,7 +63,7 @@ def test_a_slot_called_type_is_not_taken_for_the_naming_of_the_entity():
     state = State(*[None] * len(State._fields))._replace(heard=heard)
 
     record = Record((log_turn(simulator, state, simulator.codec.system_act("bye", ())),))
-    (coded,) = PyDialDialect(simulator, [record], Tally()).encode(record)
+    (coded,) = PyDialLogCodec(simulator, [record], Tally()).encode(record)
 
     np.testing.assert_array_equal(coded.turn.heard.acts.items, heard.acts.items)
 

@@ -4,16 +4,16 @@ import jax
 import numpy as np
 import pytest
 
-from dialrl.agents import imitation
+from dialrl.agents.parts import imitation
 from dialrl.agents.registry import build_agent
+from dialrl.backend.draws import fold, seed_key
 from dialrl.config.compose import compose
 from dialrl.core import Dialogues, Spec, View
 from dialrl.demos import settings
 from dialrl.demos.corpus import Corpus
-from dialrl.demos.course import Course
+from dialrl.demos.demonstrations import Demonstrations
 from dialrl.demos.examples import Examples, split
 from dialrl.demos.tally import DROPPED
-from dialrl.draws import fold, seed_key
 from dialrl.errors import UserError
 from tests.demos.corpora import line, load, subject
 
@@ -33,7 +33,7 @@ def course_on(examples, **demos):
     chosen = {f"demos.{key}": value for key, value in demos.items()}
     config = compose("train", {"demos": "simulated", "algo.hidden": "[16]", **chosen})
     found = settings.check(config["demos"], "tracer", "paper")
-    course = Course(found, build_agent(config["algo"], SPEC), Corpus(examples, 0, {}))
+    course = Demonstrations(found, build_agent(config["algo"], SPEC), Corpus(examples, 0, {}))
     return course, first_weights(course.student)
 
 
@@ -85,8 +85,8 @@ def test_replay_alone_teaches_through_the_updates_of_rl():
         legal=np.ones((*shape, 3), bool),
         action=np.zeros(shape, np.int32),
         reward=np.zeros(shape, np.float32),
-        played=np.ones(shape, bool),
-        notes=np.full((*shape, 3), 1 / 3, np.float32),
+        mask=np.ones(shape, bool),
+        extras=np.full((*shape, 3), 1 / 3, np.float32),
     )
 
     @jax.jit

@@ -4,9 +4,9 @@ import pickle
 
 import pytest
 
-from dialrl.domains import movies_files
-from dialrl.domains.movies import MovieDomain, load_movies
 from dialrl.errors import UserError
+from dialrl.simulators.tcbot import files as movies_files
+from dialrl.simulators.tcbot.domain import MovieDomain, load_movies
 from scripts import make_movies
 
 # As Python 2 writes {1: {"theater": "Café ", "conversationid": "7"}, 2: {"zip": ""}}.

@@ -5,17 +5,17 @@ import msgpack
 import pytest
 
 from dialrl.agents.registry import build_agent
+from dialrl.backend.draws import seed_key
 from dialrl.config.compose import compose
 from dialrl.domains.catalogue import load_domain
 from dialrl.domains.domain import Domain
-from dialrl.draws import seed_key
 from dialrl.errors import UserError
 from dialrl.runs import checkpoints, weights
-from dialrl.runs.subjects import fixed_subject, open_subjects
+from dialrl.runs.policies import load_fixed_policy, load_policies
 
 
 def open_checkpoint(path):
-    return open_subjects(compose("eval", {"checkpoint": path}))[0]
+    return load_policies(compose("eval", {"checkpoint": path}))[0]
 
 
 def later_version(content):
@@ -61,7 +61,7 @@ def test_a_checkpoint_is_refused_by_the_other_simulator(small_run):
 def untrained(algo, domain, path):
     """A checkpoint that claims to come from `domain`, which has the sizes of the built-in one."""
     config = compose("train", {"algo": algo})
-    agent = build_agent(config["algo"], fixed_subject(config).simulator.spec)
+    agent = build_agent(config["algo"], load_fixed_policy(config).simulator.spec)
     shapes = jax.eval_shape(lambda: agent.weights(agent.init(seed_key(0))))
     zeros = weights.to_bytes(jax.tree.map(lambda x: jax.numpy.zeros(x.shape, x.dtype), shapes))
     checkpoints.write(path, checkpoints.Checkpoint(config, domain.to_plain(), 0, 0, zeros))
@@ -73,6 +73,6 @@ def test_only_value_blind_weights_carry_over_to_a_domain_of_the_same_sizes(tmp_p
     plain["informable"]["food"].reverse()
     other = Domain.from_plain(plain)
     with pytest.raises(UserError, match="algo=dqn has weights for the slots and values"):
-        open_subjects(untrained("dqn", other, tmp_path / "dqn"))
-    (subject,) = open_subjects(untrained("slotq", other, tmp_path / "slotq"))
+        load_policies(untrained("dqn", other, tmp_path / "dqn"))
+    (subject,) = load_policies(untrained("slotq", other, tmp_path / "slotq"))
     assert subject.simulator.domain == load_domain("restaurants")

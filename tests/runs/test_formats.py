@@ -10,8 +10,8 @@ import pytest
 
 from dialrl.analysis.results import group
 from dialrl.config.compose import compose
+from dialrl.runs.evaluate import score
 from dialrl.runs.records import find_runs, read_run
-from dialrl.runs.scoring import score
 
 STORED = Path(__file__).parent / "stored"
 RUNS = find_runs(STORED)

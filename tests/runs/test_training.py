@@ -10,7 +10,7 @@ from dialrl.runs import checkpoints
 from dialrl.runs.folders import locked
 from dialrl.runs.listener import Stopped
 from dialrl.runs.records import read_run
-from dialrl.runs.training import resume, train
+from dialrl.runs.train import resume, train
 from tests.runs import small
 
 

@@ -3,7 +3,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from dialrl.simulators.arrays import add_at, first_match, first_true, one_by_one, put, ranks
+from dialrl.backend.native import one_by_one
+from dialrl.simulators.arrays import add_at, first_match, first_true, put, ranks
 
 
 def test_first_match_takes_the_earliest_rule_that_holds():

@@ -34,10 +34,10 @@ def equal(one, other):
 
 def test_views_have_the_shapes_and_blocks_that_the_spec_states(simulator, played):
     for view in simulator.spec.views:
-        seen = played.dialogues.views[view.name]
-        assert seen.shape == (DIALOGUES, simulator.spec.max_steps, *view.shape)
-        assert seen.dtype == np.float32
-        assert np.isfinite(seen).all()
+        observation = played.dialogues.views[view.name]
+        assert observation.shape == (DIALOGUES, simulator.spec.max_steps, *view.shape)
+        assert observation.dtype == np.float32
+        assert np.isfinite(observation).all()
         edges = [0, *(block.stop for block in view.blocks)]
         assert [block.start for block in view.blocks] == edges[:-1]
         assert edges[-1] in (0, view.shape[-1])
@@ -47,7 +47,7 @@ def test_only_allowed_actions_are_taken(simulator, played):
     dialogues = played.dialogues
     assert dialogues.legal.shape[-1] == simulator.spec.actions
     allowed = np.take_along_axis(dialogues.legal, dialogues.action[..., None], axis=-1)[..., 0]
-    assert allowed[dialogues.played].all()
+    assert allowed[dialogues.mask].all()
 
 
 def test_every_dialogue_ends_in_time_and_its_rewards_add_up(played):
@@ -56,7 +56,7 @@ def test_every_dialogue_ends_in_time_and_its_rewards_add_up(played):
 
 
 def test_a_finished_dialogue_stays_as_it_is_and_pays_nothing(played):
-    over = ~played.dialogues.played
+    over = ~played.dialogues.mask
     assert over.any()
     assert not played.dialogues.reward[over].any()
     assert (over[:, :-1] <= over[:, 1:]).all()
@@ -68,7 +68,7 @@ def test_a_finished_dialogue_stays_as_it_is_and_pays_nothing(played):
 
 
 def test_every_failure_has_a_cause_and_no_success_has(simulator, played):
-    success, _, _, failure = played.outcome
+    success, failure = played.outcome.success, played.outcome.failure
     assert ((failure == -1) == success).all()
     assert failure.max() < len(simulator.failures)
 

@@ -18,10 +18,10 @@ def trained(pauses=(40,), seed=0, **changes):
     domain = load_domain(config["sim"], config["domain"])
     simulator = build_simulator(config["sim"], domain, config["noise"])
     agent = build_agent(config["algo"], simulator.spec)
-    progress = loop.start(agent, simulator, seed)
+    state = loop.start(agent, simulator, seed)
     for dialogues in pauses:
-        progress, _ = loop.advance(agent, simulator, progress, dialogues)
-        weights = jax.device_get(agent.weights(progress.learner))
+        state, _ = loop.advance(agent, simulator, state, dialogues)
+        weights = jax.device_get(agent.weights(state.learner))
         outcome = evaluate(simulator, Learned(agent, weights), 20, seed)
     return np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves((weights, outcome))])
 

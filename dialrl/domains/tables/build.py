@@ -8,31 +8,31 @@ from typing import NamedTuple
 
 from dialrl.domains.domain import NAME, NOT_AVAILABLE, Domain, Ranges
 from dialrl.domains.limits import MAX_SEARCH_SLOTS, MAX_VALUES, refuse_over
-from dialrl.domains.tables.choices import Choices
 from dialrl.domains.tables.columns import Column, read_columns
 from dialrl.domains.tables.layout import Table, read_table
 from dialrl.domains.tables.numbers import even_edges, range_names
 from dialrl.domains.tables.roles import Role, assign_roles, find_column
-from dialrl.domains.tables.text import fold, some, tidy, words
+from dialrl.domains.tables.settings import TableSettings
 from dialrl.errors import UserError
+from dialrl.text import fold, some, tidy, words
 
 
 class Inference(NamedTuple):
     """A table's domain, with how it came about."""
 
     domain: Domain
-    choices: Choices
+    choices: TableSettings
     read_as: str
     roles: dict[str, Role]  # by column title
     slots: dict[str, str]  # the slot that each column in use is searched or asked by
     problems: list[str]
 
 
-def infer_domain(choices: Choices) -> Inference:
+def infer_domain(choices: TableSettings) -> Inference:
     return _infer(read_table(choices), choices)
 
 
-def _infer(table: Table, choices: Choices) -> Inference:
+def _infer(table: Table, choices: TableSettings) -> Inference:
     columns = read_columns(table, choices)
     roles = assign_roles(columns, choices)
     naming = [find_column(title, "name", columns, choices) for title in choices.name or ()]
@@ -70,7 +70,7 @@ def _infer(table: Table, choices: Choices) -> Inference:
 class _Parts:
     """The slots so far."""
 
-    def __init__(self, names: tuple[str, ...], choices: Choices, problems: list[str]) -> None:
+    def __init__(self, names: tuple[str, ...], choices: TableSettings, problems: list[str]) -> None:
         self.choices, self.problems = choices, problems
         self.cells = {NAME: names}
         self.informable = {NAME: tuple(name.lower() for name in names)}
@@ -126,7 +126,7 @@ class _Parts:
         return slot
 
 
-def _wanted_ranges(column: Column, choices: Choices) -> int | tuple[float, ...] | None:
+def _wanted_ranges(column: Column, choices: TableSettings) -> int | tuple[float, ...] | None:
     wanted = {tuple(words(title)): ranges for title, ranges in choices.ranges.items()}
     return wanted.get(tuple(words(column.title)))
 

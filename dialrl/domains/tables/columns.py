@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dialrl.domains.domain import DONTCARE, NOT_AVAILABLE
-from dialrl.domains.tables.choices import Choices
 from dialrl.domains.tables.layout import Table
 from dialrl.domains.tables.numbers import Amount, in_one_unit, proven_mark, read_amount, spell
-from dialrl.domains.tables.text import fold, words
+from dialrl.domains.tables.settings import TableSettings
 from dialrl.errors import UserError
+from dialrl.text import fold, words
 
 NUMERIC_SHARE = 0.8  # of its filled cells, for a column to count as numbers
 
@@ -27,7 +27,7 @@ class Column:
     cells: list[str]  # "" where nothing is known
     amounts: dict[str, Amount]  # by cell; empty unless the column holds numbers
     decimal: str | None  # None while nothing has told which mark it is
-    choices: Choices
+    choices: TableSettings
 
     @cached_property
     def plain_title(self) -> str:
@@ -83,7 +83,7 @@ class Column:
         return getattr(self.amounts[cell], self.decimal or "point")
 
 
-def read_columns(table: Table, choices: Choices) -> list[Column]:
+def read_columns(table: Table, choices: TableSettings) -> list[Column]:
     cells, amounts = {}, {}
     for title, raw in table.columns.items():
         cells[title], amounts[title] = _read(raw)

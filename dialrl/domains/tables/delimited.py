@@ -9,8 +9,8 @@ from typing import Any
 
 import chardet
 
-from dialrl.domains.tables.choices import Choices
 from dialrl.domains.tables.grid import Grid, gather
+from dialrl.domains.tables.settings import TableSettings
 from dialrl.errors import UserError
 
 SEPARATORS = {
@@ -24,7 +24,7 @@ SEPARATORS = {
 _UNLIKELY_ENCODINGS = ("hz", "utf-7", "utf-16-be", "utf-16-le", "utf-32-be", "utf-32-le")
 
 
-def read_delimited(choices: Choices) -> Grid:
+def read_delimited(choices: TableSettings) -> Grid:
     text, encoding = _decode(choices)
     problems: tuple[str, ...] = ()
     if not choices.encoding and not encoding.startswith(("utf", "ascii")):
@@ -42,7 +42,7 @@ def read_delimited(choices: Choices) -> Grid:
     return Grid(rows, read_as, decimal="point" if separator == "," else None, problems=problems)
 
 
-def _decode(choices: Choices) -> tuple[str, str]:
+def _decode(choices: TableSettings) -> tuple[str, str]:
     data = choices.file.read_bytes()
     encoding = (
         choices.encoding
@@ -72,7 +72,7 @@ def _regularity(text: str, separator: str) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
-def _records(text: str, separator: str, choices: Choices) -> Iterator[tuple[int, list[str]]]:
+def _records(text: str, separator: str, choices: TableSettings) -> Iterator[tuple[int, list[str]]]:
     """Rows are numbered as a spreadsheet would show them."""
     reader, lines_read = _reader(text, separator), 0
     lines = io.StringIO(text, newline="")

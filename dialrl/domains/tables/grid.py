@@ -5,9 +5,9 @@ from datetime import datetime, time
 from typing import NamedTuple
 
 from dialrl.domains.limits import MAX_COLUMNS, MAX_ROWS, refuse_over
-from dialrl.domains.tables.choices import Choices
-from dialrl.domains.tables.text import fold, some, tidy
+from dialrl.domains.tables.settings import TableSettings
 from dialrl.errors import UserError
+from dialrl.text import fold, some, tidy
 
 TOP_ROWS = 50  # a header is looked for among these
 
@@ -29,7 +29,7 @@ class Grid(NamedTuple):
     problems: tuple[str, ...] = ()
 
 
-def gather(numbered: Iterable[tuple[int, Sequence[object]]], choices: Choices) -> list[Row]:
+def gather(numbered: Iterable[tuple[int, Sequence[object]]], choices: TableSettings) -> list[Row]:
     """The rows that hold anything. Reading stops as soon as a limit is passed."""
     rows: list[Row] = []
     for number, values in numbered:
@@ -44,12 +44,12 @@ def gather(numbered: Iterable[tuple[int, Sequence[object]]], choices: Choices) -
     return rows
 
 
-def check_size(rows: int, columns: int, choices: Choices) -> None:
+def check_size(rows: int, columns: int, choices: TableSettings) -> None:
     refuse_over(MAX_ROWS, rows, "rows", choices.file, "Keep only the rows that are on offer.")
     refuse_over(MAX_COLUMNS, columns, "columns", choices.file, "Delete those that nobody asks for.")
 
 
-def choose(key: str, wanted: str | None, present: list[str], choices: Choices) -> str:
+def choose(key: str, wanted: str | None, present: list[str], choices: TableSettings) -> str:
     """One of a file's sheets or tables."""
     if not present:
         raise UserError(f"{choices.file} holds no {key} with rows in it.")

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dialrl.domains.limits import MAX_MEGABYTES, refuse_over
-from dialrl.domains.tables.choices import Choices
 from dialrl.domains.tables.grid import TOP_ROWS, Grid, Row, check_size
 from dialrl.domains.tables.numbers import read_amount
-from dialrl.domains.tables.text import fold, some
+from dialrl.domains.tables.settings import TableSettings
 from dialrl.errors import UserError
+from dialrl.text import fold, some
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt")
 _WORKBOOKS = (".xlsx", ".xlsm")
@@ -29,7 +29,7 @@ class Table(NamedTuple):
     problems: list[str]
 
 
-def read_table(choices: Choices) -> Table:
+def read_table(choices: TableSettings) -> Table:
     grid = _read_grid(choices)
     if len(grid.rows) < 2:
         raise UserError(f"{choices.file} has no rows. It needs a header, and a row for each thing.")
@@ -62,7 +62,7 @@ def read_table(choices: Choices) -> Table:
     return Table(columns, [row.number for row in rows], read_as, grid.decimal, problems)
 
 
-def _read_grid(choices: Choices) -> Grid:
+def _read_grid(choices: TableSettings) -> Grid:
     """Each reader's library is imported only when it is needed."""
     path: Path = choices.file
     suffix = path.suffix.lower()
@@ -119,7 +119,7 @@ def _header_index(rows: list[Row]) -> int:
     return full[-1] if full else 0
 
 
-def _check_one_table(header: Row, rows: list[Row], choices: Choices) -> None:
+def _check_one_table(header: Row, rows: list[Row], choices: TableSettings) -> None:
     numeric = _numeric_columns(rows[: 2 * TOP_ROWS])
     if not choices.header_row and rows:
         if 2 * _data_like_cells(header, rows) >= header.filled:
@@ -201,7 +201,9 @@ def _is_total(row: Row) -> bool:
     return label.lower().rstrip(":") in _TOTALS and all(map(read_amount, others))
 
 
-def _titles(header: Row, rows: list[Row], choices: Choices, problems: list[str]) -> dict[int, str]:
+def _titles(
+    header: Row, rows: list[Row], choices: TableSettings, problems: list[str]
+) -> dict[int, str]:
     """Each column's title, by its position."""
     width = max(len(row.cells) for row in (header, *rows))
     if beyond := [at for at in choices.rename if at > width]:

@@ -5,20 +5,20 @@ from collections import Counter
 from typing import Any
 
 from dialrl.domains import database
-from dialrl.domains.tables.choices import Choices
 from dialrl.domains.tables.grid import Grid, Row, check_size, choose, gather
-from dialrl.domains.tables.text import tidy
+from dialrl.domains.tables.settings import TableSettings
 from dialrl.errors import UserError
+from dialrl.text import tidy
 
 
-def read_sqlite(choices: Choices) -> Grid:
+def read_sqlite(choices: TableSettings) -> Grid:
     present = database.table_names(choices.file, views=bool(choices.table))
     table = choose("table", choices.table, present, choices)
     header, rows = database.read_table(choices.file, table)
     return _grid(header, rows, f"the SQLite table {table}", choices)
 
 
-def read_json(choices: Choices) -> Grid:
+def read_json(choices: TableSettings) -> Grid:
     """A list of records, an object that holds such a list, or one record a line."""
     data = choices.file.read_bytes()
     if choices.file.suffix.lower() == ".json":
@@ -41,7 +41,7 @@ def read_json(choices: Choices) -> Grid:
     return _grid(header, rows, "JSON records", choices)
 
 
-def _grid(header: list[str], rows: list[Any], read_as: str, choices: Choices) -> Grid:
+def _grid(header: list[str], rows: list[Any], read_as: str, choices: TableSettings) -> Grid:
     titles = Row(0, [tidy(title) for title in header])
     return Grid([titles, *gather(enumerate(rows, start=1), choices)], read_as, header_first=True)
 

@@ -4,10 +4,10 @@ import re
 from difflib import get_close_matches
 from typing import Literal, NamedTuple
 
-from dialrl.domains.tables.choices import Choices
 from dialrl.domains.tables.columns import Column
-from dialrl.domains.tables.text import fold, some, tidy, words
+from dialrl.domains.tables.settings import TableSettings
 from dialrl.errors import UserError
+from dialrl.text import fold, some, tidy, words
 
 MOST_SEARCHED = 8  # unless `search` says otherwise; with more, more dialogues fail
 MOST_CATEGORIES = 200
@@ -35,7 +35,7 @@ class Role(NamedTuple):
     ranged: bool = False
 
 
-def find_column(wanted: str, key: str, columns: list[Column], choices: Choices) -> Column:
+def find_column(wanted: str, key: str, columns: list[Column], choices: TableSettings) -> Column:
     by_title = {fold(column.title): column for column in columns}
     by_words = {tuple(words(column.title)): column for column in columns}
     if found := by_title.get(fold(tidy(wanted))) or by_words.get(tuple(words(wanted))):
@@ -49,7 +49,7 @@ def find_column(wanted: str, key: str, columns: list[Column], choices: Choices) 
     raise UserError(f"{key} names the column {wanted}, which {choices.file.name} lacks. {mend}")
 
 
-def assign_roles(columns: list[Column], choices: Choices) -> dict[str, Role]:
+def assign_roles(columns: list[Column], choices: TableSettings) -> dict[str, Role]:
     """A role for each column's title, in the table's order."""
     roles = _chosen(columns, choices)
     for column in columns:
@@ -80,7 +80,7 @@ def assign_roles(columns: list[Column], choices: Choices) -> dict[str, Role]:
     return {column.title: roles[column.title] for column in columns}
 
 
-def _chosen(columns: list[Column], choices: Choices) -> dict[str, Role]:
+def _chosen(columns: list[Column], choices: TableSettings) -> dict[str, Role]:
     roles: dict[str, Role] = {}
     for use in ("name", "search", "ask", "ignore"):
         for wanted in getattr(choices, use) or ():

@@ -8,7 +8,7 @@ import yaml
 
 from dialrl.domains.tables.build import Inference
 from dialrl.domains.tables.numbers import spell
-from dialrl.domains.tables.text import fold
+from dialrl.text import fold
 
 _READING = (
     "sheet",

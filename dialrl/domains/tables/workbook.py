@@ -10,8 +10,8 @@ import openpyxl
 from python_calamine import CalamineError, CalamineWorkbook
 
 from dialrl.domains.limits import MAX_MEGABYTES, refuse_over
-from dialrl.domains.tables.choices import Choices
 from dialrl.domains.tables.grid import TOP_ROWS, Grid, choose, gather
+from dialrl.domains.tables.settings import TableSettings
 from dialrl.errors import UserError
 
 MOST_CELLS = 50_000_000  # of a sheet's used area, which is held in memory with its empty cells
@@ -19,7 +19,7 @@ MOST_CELLS = 50_000_000  # of a sheet's used area, which is held in memory with 
 _DAMAGE = (zipfile.BadZipFile, CalamineError, KeyError, ValueError, TypeError, SyntaxError)
 
 
-def read_workbook(choices: Choices) -> Grid:
+def read_workbook(choices: TableSettings) -> Grid:
     try:
         with zipfile.ZipFile(choices.file) as archive:
             unpacked = sum(entry.file_size for entry in archive.infolist()) / 1e6
@@ -43,7 +43,7 @@ def read_workbook(choices: Choices) -> Grid:
     return Grid(gather(enumerate(values, start=1), choices), f"the sheet {name}")
 
 
-def _sheet_and_formats(choices: Choices) -> tuple[str, dict[int, str]]:
+def _sheet_and_formats(choices: TableSettings) -> tuple[str, dict[int, str]]:
     """The sheet to read, and the columns whose format changes what their numbers say."""
     with warnings.catch_warnings(action="ignore"), closing(_open(choices)) as workbook:
         present = [
@@ -64,11 +64,11 @@ def _sheet_and_formats(choices: Choices) -> tuple[str, dict[int, str]]:
         return sheet.title, formats
 
 
-def _open(choices: Choices) -> openpyxl.Workbook:
+def _open(choices: TableSettings) -> openpyxl.Workbook:
     return openpyxl.load_workbook(choices.file, read_only=True, data_only=True)
 
 
-def _top(sheet: Any, choices: Choices) -> Any:
+def _top(sheet: Any, choices: TableSettings) -> Any:
     return sheet.iter_rows(max_row=(choices.header_row or 0) + 10 * TOP_ROWS, max_col=200)
 
 

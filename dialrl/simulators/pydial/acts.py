@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, UInt32
 
-from dialrl.draws import mix
+from dialrl.backend.draws import mix
 from dialrl.simulators.arrays import Flag, Index, put
 
 

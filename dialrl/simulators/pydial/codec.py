@@ -29,9 +29,9 @@ from dialrl.simulators.pydial.acts import (
     slot_of,
     value_of,
 )
-from dialrl.simulators.pydial.errors import HYPOTHESES
-from dialrl.simulators.pydial.goal import Goal
 from dialrl.simulators.pydial.ontology import slot_names, system_act_width
+from dialrl.simulators.pydial.user.errors import HYPOTHESES
+from dialrl.simulators.pydial.user.goal import Goal
 
 Pair = tuple[str | None, str | None]  # a slot and a value; either may be missing
 Hypothesis = tuple[str, Sequence[Pair], float]

@@ -6,8 +6,8 @@ from flax import struct
 from jax import lax
 from jaxtyping import Array, Bool, Int, UInt32
 
+from dialrl.backend.draws import Draws
 from dialrl.domains.domain import NAME, Domain
-from dialrl.draws import Draws
 from dialrl.simulators.arrays import Flag, Index, table
 from dialrl.simulators.pydial.acts import DONTCARE, EMPTY, GIVEN, NOT_AVAILABLE
 from dialrl.simulators.pydial.ontology import slot_names

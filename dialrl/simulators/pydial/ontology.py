@@ -6,9 +6,9 @@ then those that can only be asked about.
 
 from jaxtyping import Array, Int
 
-from dialrl.core import Node, static
+from dialrl.backend.draws import Draws
+from dialrl.core import PyTreeNode, static
 from dialrl.domains.domain import NAME, Domain
-from dialrl.draws import Draws
 from dialrl.simulators.arrays import table
 from dialrl.simulators.pydial.acts import BARE, EMPTY
 from dialrl.simulators.pydial.hash_order import python2_order
@@ -24,7 +24,7 @@ def system_act_width(search_slots: int) -> int:
     return max(8, search_slots + 1)
 
 
-class Ontology(Node):
+class Ontology(PyTreeNode):
     search_slots: int = static()
     sizes: tuple[int, ...] = static()  # the number of values of each informable slot
     belief_order: tuple[int, ...] = static()  # informable slots, as the belief vector has them

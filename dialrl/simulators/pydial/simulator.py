@@ -1,8 +1,7 @@
 """The dialogue loop: user, error model and system, turn by turn."""
 
-from collections.abc import Callable
 from functools import cache
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -10,24 +9,21 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
-from dialrl.core import Observation, Outcome, Simulator, Spec, TimeStep, static
+from dialrl.backend.draws import Draws, Key
+from dialrl.core import Outcome, Simulator, TimeStep, static
 from dialrl.domains.domain import Domain
-from dialrl.draws import Draws, Key
-from dialrl.simulators.arrays import Flag, Index, first_match, first_true, one_by_one
+from dialrl.simulators.arrays import Flag, Index, first_match, first_true
 from dialrl.simulators.pydial.acts import EMPTY, Act, Kind, NBest, SystemAct
 from dialrl.simulators.pydial.codec import Codec, write_act
-from dialrl.simulators.pydial.errors import ErrorModel, hear_clearly
-from dialrl.simulators.pydial.goal import GoalTable, draw_requests, goal_of
-from dialrl.simulators.pydial.parameters import Habits, habit_ranges
-from dialrl.simulators.pydial.reactions import on_hello, react
-from dialrl.simulators.pydial.scene import Scene
-from dialrl.simulators.pydial.summary_actions import SLOT_ACTIONS, action_names
-from dialrl.simulators.pydial.system import System
-from dialrl.simulators.pydial.tracker import Tracker
-from dialrl.simulators.pydial.user import User, speak
-from dialrl.simulators.pydial.views import layouts
+from dialrl.simulators.pydial.system.system import SUCCESS_REWARD, PyDialSystem
+from dialrl.simulators.pydial.system.tracker import Tracker
+from dialrl.simulators.pydial.user.context import TurnContext
+from dialrl.simulators.pydial.user.errors import ErrorModel, hear_clearly
+from dialrl.simulators.pydial.user.goal import GoalTable, draw_requests, goal_of
+from dialrl.simulators.pydial.user.parameters import Habits, habit_ranges
+from dialrl.simulators.pydial.user.reactions import on_hello, react
+from dialrl.simulators.pydial.user.user import User, speak
 
-SUCCESS_REWARD = 20.0
 LEAST_PATIENCE, PATIENCES = 4, 2
 
 _codec_of = cache(Codec)
@@ -47,14 +43,14 @@ class State(NamedTuple):
 
 class PyDial(Simulator):
     domain: Domain = static()
-    system: System
+    system: PyDialSystem
     goals: GoalTable
     errors: ErrorModel
     habit_ranges: Float[Array, "2 habits"]
     noise: Float[Array, "2"]  # the lowest and highest error rate
 
     version: ClassVar[str] = "pydial-1"
-    lanes: ClassVar[int] = 32
+    test_batch: ClassVar[int] = 32
     failures: ClassVar[tuple[str, ...]] = (
         "the user lost patience with a repeated act",
         "the user gave up correcting the system",
@@ -75,17 +71,9 @@ class PyDial(Simulator):
         user: str = "sampled",
         max_turns: int = 20,
     ) -> Self:
-        system = System.of(domain, masks)
-        slot_actions = np.arange(system.actions.inform).reshape(-1, len(SLOT_ACTIONS))
-        spec = Spec(
-            action_names=action_names(domain.search_slots),
-            views=layouts(system, domain),
-            max_steps=max_turns,
-            success_reward=SUCCESS_REWARD,
-            slot_actions=tuple(map(tuple, slot_actions.tolist())),
-        )
+        system = PyDialSystem.of(domain, masks, max_turns)
         tables = system, GoalTable.of(domain), ErrorModel.of(domain, errors), habit_ranges(user)
-        return cls(spec, domain, *jax.device_put((*tables, np.full(2, noise, np.float32))))
+        return cls(domain, *jax.device_put((*tables, np.full(2, noise, np.float32))))
 
     def with_noise(self, lowest: float, highest: float) -> Self:
         return self.replace(noise=jax.device_put(np.array([lowest, highest], np.float32)))
@@ -93,9 +81,6 @@ class PyDial(Simulator):
     @property
     def codec(self) -> Codec:
         return _codec_of(self.domain)
-
-    def each(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        return one_by_one(function)
 
     @jax.jit
     def reset(self, key: Key) -> State:
@@ -114,15 +99,6 @@ class PyDial(Simulator):
         return State(
             user, habits, error_rate, said, heard, tracker, jnp.int32(0), not_done, undecided
         )
-
-    def observe(self, state: State, views: tuple[str, ...]) -> Observation:
-        return self.system.observe(state.tracker, views)
-
-    def resolve(self, state: State, action: Index, key: Key) -> SystemAct:
-        return self.system.resolve(state.tracker, action, key)
-
-    def handcrafted(self, state: State, key: Key) -> SystemAct:
-        return self.system.handcrafted(state.tracker, key)
 
     @jax.jit
     def play(self, state: State, act: SystemAct, key: Key) -> tuple[State, TimeStep]:
@@ -147,8 +123,8 @@ class PyDial(Simulator):
         heard, tracker = self._listen(tracker, said, state.error_rate, draws.key())
         return state._replace(user=user, said=said, heard=heard, tracker=tracker)
 
-    def _scene(self, act: SystemAct, habits: Float[Array, "habits"], key: Key) -> Scene:
-        return Scene(act, Habits(*habits), self.system.ontology, self.system.database, key)
+    def _scene(self, act: SystemAct, habits: Float[Array, "habits"], key: Key) -> TurnContext:
+        return TurnContext(act, Habits(*habits), self.system.ontology, self.system.database, key)
 
     @jax.jit
     def _listen(

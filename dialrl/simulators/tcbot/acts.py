@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Array, Int
 
-from dialrl.domains.movies_files import SLOTS
+from dialrl.simulators.tcbot.files import SLOTS
 
 SLOT = {name: index for index, name in enumerate(SLOTS)}
 NO_SLOT = len(SLOTS)  # belongs to no set of slots

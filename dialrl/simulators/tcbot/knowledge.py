@@ -8,10 +8,10 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int, UInt32
 
-from dialrl.domains.movies import MovieDomain
-from dialrl.domains.movies_files import SLOTS
 from dialrl.errors import UserError
 from dialrl.simulators.tcbot.acts import ABSENT, DONTCARE, NOMATCH, TICKET, Slot, Values
+from dialrl.simulators.tcbot.domain import MovieDomain
+from dialrl.simulators.tcbot.files import SLOTS
 from dialrl.simulators.tcbot.vocabulary import Vocabulary
 
 Rows = UInt32[Array, "words"]

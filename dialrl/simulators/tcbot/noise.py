@@ -6,10 +6,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from dialrl.domains.movies import MovieDomain
-from dialrl.domains.movies_files import SLOTS
-from dialrl.draws import Draws
+from dialrl.backend.draws import Draws
 from dialrl.simulators.tcbot.acts import ABSENT, Label, Values
+from dialrl.simulators.tcbot.domain import MovieDomain
+from dialrl.simulators.tcbot.files import SLOTS
 from dialrl.simulators.tcbot.user import User
 from dialrl.simulators.tcbot.vocabulary import Vocabulary
 

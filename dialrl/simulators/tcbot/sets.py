@@ -7,9 +7,9 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Int, UInt32
 
-from dialrl.domains.movies_files import SLOTS
-from dialrl.draws import Draws
+from dialrl.backend.draws import Draws
 from dialrl.simulators.tcbot.acts import ABSENT, NO_SLOT, Slot, Values
+from dialrl.simulators.tcbot.files import SLOTS
 
 SlotSet = UInt32[Array, ""]
 

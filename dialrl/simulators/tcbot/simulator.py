@@ -1,33 +1,31 @@
 """TC-Bot as a `Simulator`: the order of a step, and what it pays."""
 
-from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from dialrl.core import Observation, Outcome, Simulator, Spec, TimeStep, static
-from dialrl.domains.movies import MovieDomain
-from dialrl.domains.movies_files import SLOTS
-from dialrl.draws import Draws, Key
-from dialrl.simulators.arrays import first_match, one_by_one
+from dialrl.backend.draws import Draws, Key
+from dialrl.core import Outcome, Simulator, Spec, TimeStep, static
+from dialrl.simulators.arrays import first_match
 from dialrl.simulators.tcbot import tracker, user
 from dialrl.simulators.tcbot.acts import (
     ACTION_NAMES,
-    RULE_AGENT,
     SLOT,
     Label,
     Slot,
     SystemAct,
     Values,
 )
+from dialrl.simulators.tcbot.domain import MovieDomain
+from dialrl.simulators.tcbot.files import SLOTS
 from dialrl.simulators.tcbot.knowledge import KnowledgeBase
 from dialrl.simulators.tcbot.noise import ErrorModel, Errors
 from dialrl.simulators.tcbot.sets import slot_names
-from dialrl.simulators.tcbot.tracker import Tracker
+from dialrl.simulators.tcbot.tracker import TCBotSystem, Tracker
 from dialrl.simulators.tcbot.user import FAILURES, TIMED_OUT, Goal, User
 from dialrl.simulators.tcbot.vocabulary import Vocabulary
 
@@ -46,8 +44,8 @@ class State(NamedTuple):
 
 class TCBot(Simulator):
     domain: MovieDomain = static()
+    system: TCBotSystem
     max_turns: int = static()  # utterances of both sides
-    kb: KnowledgeBase
     goals: Goal  # with a leading axis
     errors: ErrorModel
     noise: Float[Array, "2"]  # the range of the slot error rate
@@ -71,11 +69,11 @@ class TCBot(Simulator):
             constraints=_sets([tuple(goal.constraints) for goal in domain.goals]),
             wanted=_sets([(*goal.requests, "ticket") for goal in domain.goals]),
         )
+        spec = Spec(ACTION_NAMES, tracker.views(max_turns), max_turns // 2 + 1, 2.0 * max_turns)
         return cls(
-            spec=Spec(ACTION_NAMES, tracker.views(max_turns), max_turns // 2 + 1, 2.0 * max_turns),
             domain=domain,
             max_turns=max_turns,
-            kb=KnowledgeBase.build(domain, vocabulary),
+            system=TCBotSystem(spec, KnowledgeBase.build(domain, vocabulary)),
             goals=goals,
             errors=ErrorModel.build(domain, vocabulary, slot_error_mode, intent_noise),
             noise=jnp.asarray(np.full(2, noise, np.float32)),
@@ -83,9 +81,6 @@ class TCBot(Simulator):
 
     def with_noise(self, lowest: float, highest: float) -> Self:
         return self.replace(noise=jnp.asarray(np.array([lowest, highest], np.float32)))
-
-    def each(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        return one_by_one(function)
 
     def goal(self, index: Int[Array, ""]) -> Goal:
         return jax.tree.map(lambda column: column[index], self.goals)
@@ -112,19 +107,6 @@ class TCBot(Simulator):
             failure=jnp.int32(TIMED_OUT),
         )
 
-    def observe(self, state: State, views: tuple[str, ...]) -> Observation:
-        seen = {name: tracker.see(state.tracker, self.kb, self.spec.view(name)) for name in views}
-        return Observation(seen, jnp.ones(self.spec.actions, bool))
-
-    def resolve(self, state: State, action: Int[Array, ""], key: Key) -> SystemAct:
-        return tracker.fill(action, state.tracker.belief, self.kb)
-
-    def handcrafted(self, state: State, key: Key) -> SystemAct:
-        """TC-Bot's rule agent, which asks six questions, books and leaves, whatever it hears."""
-        step = jnp.minimum(state.tracker.turn // 2, len(RULE_AGENT) - 1)
-        action = jnp.asarray(RULE_AGENT)[step]
-        return tracker.fill(action, state.tracker.belief, self.kb)
-
     def play(self, state: State, act: SystemAct, key: Key) -> tuple[State, TimeStep]:
         draws = Draws(key)
         topic = user.topics(state.user, act).draw(draws)
@@ -140,7 +122,7 @@ class TCBot(Simulator):
         done = timed_out | (act.label == Label.THANKS)
         meant = first_match(
             (timed_out, state.user._replace(label=jnp.int32(Label.CLOSING))),
-            otherwise=user.respond(state.user, goal, act, topic, self.kb.folded),
+            otherwise=user.respond(state.user, goal, act, topic, self.system.kb.folded),
         )
         heard = errors.corrupt(meant)
         after = state._replace(

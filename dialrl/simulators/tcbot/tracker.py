@@ -1,14 +1,15 @@
 """What the system knows, how it fills in its acts, and what an agent sees."""
 
-from itertools import accumulate
-from typing import NamedTuple, Self
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from dialrl.core import Block, View
-from dialrl.domains.movies_files import SLOTS
+from dialrl.backend.draws import Key
+from dialrl.backend.native import one_by_one
+from dialrl.core import Observation, System, View
 from dialrl.simulators.tcbot.acts import (
     ABSENT,
     ACTION_LABELS,
@@ -17,12 +18,14 @@ from dialrl.simulators.tcbot.acts import (
     DONTCARE,
     NO_SLOT,
     NOMATCH,
+    RULE_AGENT,
     TASKCOMPLETE,
     TICKET,
     Label,
     SystemAct,
     Values,
 )
+from dialrl.simulators.tcbot.files import SLOTS
 from dialrl.simulators.tcbot.knowledge import KnowledgeBase
 from dialrl.simulators.tcbot.sets import EMPTY, SlotSet, filled, members, only, overwrite, put
 from dialrl.simulators.tcbot.user import User
@@ -55,6 +58,34 @@ class Tracker(NamedTuple):
         requests = jnp.where(act.label == Label.REQUEST, only(act.slot), EMPTY)
         said = Utterance(act.label, filled(act.informs), requests)
         return Tracker(overwrite(self.belief, act.informs), self.user, said, self.turn + 1)
+
+
+class TCBotSystem(System):
+    kb: KnowledgeBase
+
+    def blank(self) -> Tracker:
+        return Tracker.blank()
+
+    def hear(self, tracker: Tracker, heard: User) -> Tracker:
+        return tracker.hear_user(heard)
+
+    def observe(self, tracker: Tracker, views: tuple[str, ...]) -> Observation:
+        shown = {name: see(tracker, self.kb, self.spec.view(name)) for name in views}
+        return Observation(shown, jnp.ones(self.spec.actions, bool))
+
+    def resolve(self, tracker: Tracker, action: Int[Array, ""], key: Key) -> SystemAct:
+        return fill(action, tracker.belief, self.kb)
+
+    def handcrafted(self, tracker: Tracker, key: Key) -> SystemAct:
+        """TC-Bot's rule agent, which asks six questions, books and leaves, whatever it hears."""
+        step = jnp.minimum(tracker.turn // 2, len(RULE_AGENT) - 1)
+        return self.resolve(tracker, jnp.asarray(RULE_AGENT)[step], key)
+
+    def say(self, tracker: Tracker, act: SystemAct) -> Tracker:
+        return tracker.hear_system(act)
+
+    def batched(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return one_by_one(function)
 
 
 def fill(action: Int[Array, ""], belief: Values, kb: KnowledgeBase) -> SystemAct:
@@ -93,16 +124,10 @@ def views(max_turns: int) -> tuple[View, ...]:
     }
     turn = {**exchange, "turn": 1, "rows_exist": slots, "row_counts": slots}
     return (
-        _view("belief", belief),
-        _view("turn", turn),
-        _view("current_slots", dict.fromkeys(SLOTS, 1)),
+        View.of("belief", belief),
+        View.of("turn", turn),
+        View.of("current_slots", dict.fromkeys(SLOTS, 1)),
     )
-
-
-def _view(name: str, sizes: dict[str, int]) -> View:
-    stops = accumulate(sizes.values())
-    blocks = [Block(b, stop - sizes[b], stop) for b, stop in zip(sizes, stops, strict=True)]
-    return View(name, (blocks[-1].stop,), tuple(blocks))
 
 
 def see(tracker: Tracker, kb: KnowledgeBase, view: View) -> Float[Array, "features"]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int
 
-from dialrl.draws import Draws
+from dialrl.backend.draws import Draws
 from dialrl.simulators.arrays import first_match
 from dialrl.simulators.tcbot.acts import (
     ABSENT,

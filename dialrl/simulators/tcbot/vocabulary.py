@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from jaxtyping import ArrayLike, Int
 
-from dialrl.domains.movies import MovieDomain
-from dialrl.domains.movies_files import SLOTS
 from dialrl.simulators.tcbot.acts import ABSENT, SLOT, SPECIAL_VALUES
+from dialrl.simulators.tcbot.domain import MovieDomain
+from dialrl.simulators.tcbot.files import SLOTS
 
 
 class Vocabulary:

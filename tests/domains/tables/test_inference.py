@@ -12,8 +12,8 @@ from dialrl.domains.checks import find_problems
 from dialrl.domains.domain import NOT_AVAILABLE, Domain
 from dialrl.domains.goals import goal_set
 from dialrl.domains.tables.build import infer_domain
-from dialrl.domains.tables.choices import read_choices
 from dialrl.domains.tables.numbers import even_edges, read_amount
+from dialrl.domains.tables.settings import read_settings
 from dialrl.domains.tables.template import choices_text
 from dialrl.errors import UserError
 
@@ -37,7 +37,7 @@ def infer(folder, columns=LAPTOPS, file="laptops.csv", **overrides):
     path = folder / file
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
-    return infer_domain(read_choices(path, overrides))
+    return infer_domain(read_settings(path, overrides))
 
 
 def test_each_column_gets_the_use_that_a_person_would_give_it(tmp_path):
@@ -74,7 +74,7 @@ def test_a_model_that_is_listed_several_times_still_names_its_rows(tmp_path):
         ("watches2024.csv", "Name", "watch"),
         ("movies.csv", "Name", "movie"),
         ("species.csv", "Name", "species"),
-        ("export.csv", "Course title", "course"),
+        ("export.csv", "Demonstrations title", "course"),
         ("status.csv", "Name", "item"),
     ],
 )

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from dialrl.simulators.pydial.beliefs import tie_ranks
+from dialrl.simulators.pydial.system.beliefs import tie_ranks
 from scripts.agreement import MOST_GAP, compare, recorded_domain, widest_gap
 from scripts.replay_pydial import read_traces, replay
 

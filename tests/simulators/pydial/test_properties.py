@@ -7,8 +7,8 @@ import pytest
 from dialrl.domains.catalogue import load_domain
 from dialrl.simulators.pydial.acts import Act, Kind
 from dialrl.simulators.pydial.hash_order import python2_order
-from dialrl.simulators.pydial.neighbours import neighbour_table
 from dialrl.simulators.pydial.simulator import PyDial
+from dialrl.simulators.pydial.user.neighbours import neighbour_table
 from dialrl.training.evaluate import transcribe_tests
 from dialrl.training.policies import Random
 
@@ -53,9 +53,9 @@ def test_beliefs_are_distributions(simulator, played):
 
 
 def test_the_return_is_the_bonus_less_the_turns(played):
-    success, reward, turns, _ = played.outcome
+    success, reward, turns, *_ = played.outcome
     assert 0 < success.mean() < 1
-    np.testing.assert_array_equal(turns, played.dialogues.played.sum(axis=1))
+    np.testing.assert_array_equal(turns, played.dialogues.mask.sum(axis=1))
     np.testing.assert_array_equal(reward, 20 * success - turns)
 
 

@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from dialrl.domains.movies import load_movies
-from dialrl.simulators.tcbot.traces import disagreements, read_traces
+from dialrl.simulators.tcbot.domain import load_movies
 from scripts.agreement_tcbot import TOLERANCE, compare
+from scripts.replay_tcbot import disagreements, read_traces
 
 
 @pytest.fixture(scope="module")

@@ -6,10 +6,10 @@ import jax
 import numpy as np
 import pytest
 
-from dialrl.domains.movies import MovieDomain
-from dialrl.domains.movies_files import SLOTS, MovieGoal
-from dialrl.draws import Draws, fold, seed_key
+from dialrl.backend.draws import Draws, fold, seed_key
 from dialrl.simulators.tcbot.acts import ABSENT, ACTION_NAMES, NO_SLOT, SLOT
+from dialrl.simulators.tcbot.domain import MovieDomain
+from dialrl.simulators.tcbot.files import SLOTS, MovieGoal
 from dialrl.simulators.tcbot.noise import INTACT
 from dialrl.simulators.tcbot.sets import Agenda, only, slot_names
 from dialrl.simulators.tcbot.simulator import TCBot, vocabulary_of
@@ -37,7 +37,7 @@ observe = jax.jit(lambda state: SIMULATOR.observe(state, ("belief", "turn")).vie
 
 @jax.jit
 def step(simulator, state, action):
-    act = simulator.resolve(state, action, KEY)
+    act = simulator.system.resolve(state.tracker, action, KEY)
     return act, *simulator.play(state, act, KEY)
 
 
@@ -50,7 +50,7 @@ class Dialogue:
     def say(self, *actions):
         """What the system said last, and the reply as heard."""
         for action in actions:
-            act, self.state, self.paid = step(
+            act, self.state, self.timestep = step(
                 self.simulator, self.state, ACTION_NAMES.index(action)
             )
         return self.simulator.describe_act(act), self.simulator.describe_user(self.state)[1]
@@ -66,7 +66,7 @@ def test_a_good_dialogue_pays_twice_the_turn_limit_less_its_other_steps():
     assert dialogue.say("request_theater")[1] == "request(numberofpeople=2; asks theater)"
     assert dialogue.say("inform_theater") == ("inform(theater=a)", "request(asks ticket)")
     dialogue.say("inform_taskcomplete", "thanks")
-    assert (dialogue.paid.reward, dialogue.paid.done) == (24, True)
+    assert (dialogue.timestep.reward, dialogue.timestep.done) == (24, True)
     assert SIMULATOR.outcome(dialogue.state) == (True, 21, 8, -1)
 
 
@@ -83,7 +83,7 @@ def test_a_failure_names_its_cause(actions, failure):
     dialogue = Dialogue()
     dialogue.say(*actions, "thanks")
     assert failure in dialogue.failure
-    assert dialogue.paid.reward == -12
+    assert dialogue.timestep.reward == -12
 
 
 def test_a_booking_without_a_constraint_is_denied():
@@ -128,16 +128,18 @@ def test_the_total_count_falls_to_zero_once_the_number_of_people_is_known():
     dialogue, view = Dialogue(), SIMULATOR.spec.view("belief")
     assert observe(dialogue.state)["belief"][view.block("total_count")] == pytest.approx(0.02)
     dialogue.say("request_numberofpeople")
-    seen = np.asarray(observe(dialogue.state)["belief"])
-    assert np.flatnonzero(seen[view.block("row_counts")]).tolist() == [SLOT["moviename"]]
+    observation = np.asarray(observe(dialogue.state)["belief"])
+    assert np.flatnonzero(observation[view.block("row_counts")]).tolist() == [SLOT["moviename"]]
 
 
 def test_the_papers_view_is_tcbots_without_history_and_totals():
     simulator = TCBot.build(DOMAIN, noise=0.0)
     assert [view.shape for view in simulator.spec.views] == [(272,), (197,), (29,)]
     state = Dialogue().state
-    seen = jax.jit(lambda: simulator.observe(state, ("belief", "turn")).views)()
-    assert (seen["turn"] == seen["belief"][np.r_[0:138, 167, 212:241, 242:271]]).all()
+    observation = jax.jit(
+        lambda: simulator.system.observe(state.tracker, ("belief", "turn")).views
+    )()
+    assert (observation["turn"] == observation["belief"][np.r_[0:138, 167, 212:241, 242:271]]).all()
 
 
 def test_the_user_believes_a_swapped_value_and_forgets_a_deleted_one():

@@ -1,0 +1,33 @@
+"""Choosing among legal actions."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+
+def annealed(
+    start: float, end: float, dialogues: int, dialogues_seen: Int[ArrayLike, ""]
+) -> Float[Array, ""]:
+    """A straight line from `start` to `end` over so many dialogues, and `end` from then on."""
+    left = jnp.maximum(1 - jnp.asarray(dialogues_seen) / dialogues, 0)
+    return end + (start - end) * left
+
+
+def greedy(
+    scores: Float[Array, "*batch actions"], legal: Bool[Array, "*batch actions"]
+) -> Int[Array, "*batch"]:
+    return jnp.argmax(jnp.where(legal, scores, -jnp.inf), -1)
+
+
+def with_exploration(
+    preferred: Float[Array, "actions"], legal: Bool[Array, "actions"], epsilon: Float[ArrayLike, ""]
+) -> Float[Array, "actions"]:
+    """A distribution that gives a share `epsilon` to all legal actions alike."""
+    return (1 - epsilon) * preferred + epsilon * legal / legal.sum()
+
+
+def epsilon_greedy(
+    scores: Float[Array, "actions"], legal: Bool[Array, "actions"], epsilon: Float[ArrayLike, ""]
+) -> Float[Array, "actions"]:
+    """The probability of each action, to be drawn with `Draws.weighted`."""
+    return with_exploration(jax.nn.one_hot(greedy(scores, legal), legal.size), legal, epsilon)

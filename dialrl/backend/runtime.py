@@ -1,0 +1,50 @@
+"""How JAX runs in this process: on which threads, and with which compilation cache."""
+
+import ctypes
+import gc
+import os
+import platform
+import sys
+import warnings
+from contextlib import suppress
+
+from dialrl.backend.caches import cache_folder
+
+_CACHE_BYTES = 2**31
+
+
+def configure_jax() -> None:
+    """Set our defaults without importing JAX. Whatever the environment already sets stands."""
+    # These programs are too small to gain from XLA's thread pool. On one thread each, they also
+    # round the same way whatever the number of cores.
+    os.environ.setdefault("PJRT_NPROC", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _default("jax_traceback_in_locations_limit", 0)  # programs compile and load sooner without
+    _default("jax_persistent_cache_min_compile_time_secs", 0.0)
+
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        with suppress(OSError):
+            folder = cache_folder("compiled")
+            folder.mkdir(parents=True, exist_ok=True)
+            _default("jax_compilation_cache_dir", str(folder))
+            _default("jax_compilation_cache_max_size", _CACHE_BYTES)  # also makes JAX lock it
+
+
+def _default(option: str, value: object) -> None:
+    if option.upper() not in os.environ:
+        os.environ[option.upper()] = str(value)
+        if "jax" in sys.modules:
+            sys.modules["jax"].config.update(option, value)
+
+
+def release_memory() -> None:
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":  # which otherwise keeps all that each thread has freed
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,98 @@
+"""What a run does with its demonstrations: pre-training, and a supervised loss during RL."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any, cast
+
+from dialrl.agents.parts import imitation
+from dialrl.agents.parts.networks import Network
+from dialrl.agents.softmax_agent import SoftmaxAgent
+from dialrl.backend.draws import fold, seed_key
+from dialrl.backend.programs import cached_jit
+from dialrl.core import Agent, Simulator
+from dialrl.demos.corpus import Corpus, load
+from dialrl.demos.examples import split
+from dialrl.demos.settings import Settings
+from dialrl.demos.tally import table
+from dialrl.training.streams import Stream
+
+_score = cached_jit(imitation.score)
+
+
+@dataclass(frozen=True)
+class Demonstrations:
+    """Each seed splits the corpus in its own way. No learner holds any of it."""
+
+    settings: Settings
+    student: SoftmaxAgent
+    corpus: Corpus
+
+    @property
+    def lines(self) -> list[str]:
+        examples, source = self.corpus.examples, self.settings.path or "the handcrafted policy"
+        return [
+            f"Demonstrations from {source}: kept {len(examples.action)} of {self.corpus.turns}"
+            f" turns, in {len(examples.dialogues)} dialogues.",
+            *(f"  {line}" for line in table(self.corpus.tally)),
+        ]
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        """All that `lines` tells, uncut."""
+        examples = self.corpus.examples
+        return {
+            "dialogues": len(examples.dialogues),
+            "turns": self.corpus.turns,
+            "turns_kept": len(examples.action),
+            "tally": self.corpus.tally,
+        }
+
+    @property
+    def digest(self) -> str:
+        """Simulated dialogues follow from the config. Others are known by what is learned from."""
+        if self.settings.path is None:
+            return "simulated"
+        digest = hashlib.sha256()
+        for field in self.corpus.examples:
+            digest.update(field.tobytes())
+        return digest.hexdigest()[:16]
+
+    def agent(self, seed: int) -> Agent:
+        """The agent to train. Its learner and weights are those of the agent on its own."""
+        settings = self.settings
+        if settings.use == "pretrain":
+            return self.student
+        pool = split(self.corpus.examples, seed).training
+        loss = imitation.SupervisedLoss(
+            pool, settings.weight, settings.l2_weight, settings.minibatch
+        )
+        return self.student.replace(extra_loss=loss)
+
+    def pretrain(self, seed: int, weights: Network) -> tuple[Network, dict[str, float]]:
+        """The weights that RL starts from, and how well they imitate."""
+        settings = self.settings
+        if settings.use == "replay":
+            return weights, {}
+        training, validation, test = split(self.corpus.examples, seed)
+        chosen = imitation.pretrain(
+            self.student,
+            weights,
+            imitation.SupervisedLoss(
+                training, 1.0, settings.pretrain_l2_weight, settings.pretrain_minibatch
+            ),
+            validation,
+            imitation.Schedule(
+                settings.pretrain_learning_rate, settings.pretrain_epochs, settings.pretrain_steps
+            ),
+            fold(fold(seed_key(seed), int(Stream.DEMONSTRATIONS)), -1),  # no dialogue has this key
+        )
+        accuracies = {
+            f"{name}_accuracy": float(_score(self.student, chosen.weights, pool)["accuracy"])
+            for name, pool in (("validation", validation), ("test", test))
+        }
+        return chosen.weights, accuracies | {"epoch": int(chosen.epoch)}
+
+
+def prepare(settings: Settings, agent: Agent, simulator: Simulator) -> Demonstrations:
+    """`settings.check` has made sure that the agent has a softmax policy."""
+    return Demonstrations(settings, cast(SoftmaxAgent, agent), load(settings, simulator))

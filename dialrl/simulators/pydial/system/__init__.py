@@ -1,0 +1,1 @@
+"""The system's side: the tracker, the views, and the acts that actions stand for."""

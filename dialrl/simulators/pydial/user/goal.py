@@ -1,0 +1,145 @@
+"""What the user wants, and whether they got it."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int
+
+from dialrl.backend.draws import Draws, fold
+from dialrl.domains.domain import Domain
+from dialrl.domains.goals import goal_set
+from dialrl.simulators.arrays import Flag, Index, first_true, put, ranks, table
+from dialrl.simulators.pydial.acts import DONTCARE, EMPTY, is_real, item, slot_of, value_of
+from dialrl.simulators.pydial.database import Database
+from dialrl.simulators.pydial.ontology import Ontology
+
+
+class Requests(NamedTuple):
+    """The request table: what the user wants to be told. `name` is always in it."""
+
+    wanted: Bool[Array, "slots"]
+    filled: Bool[Array, "slots"]
+    name: Index  # the name that fills it, or EMPTY
+
+    @property
+    def unfilled(self) -> Bool[Array, "slots"]:
+        return self.wanted & ~self.filled
+
+    @property
+    def has_name(self) -> Flag:
+        return self.name != EMPTY
+
+    def reset(self) -> "Requests":
+        return Requests(self.wanted, jnp.zeros_like(self.filled), jnp.int32(EMPTY))
+
+    def fill(self, told: Bool[Array, "slots"], name: Index) -> "Requests":
+        """Fill the entries that exist."""
+        return Requests(self.wanted, self.filled | (told & self.wanted), name)
+
+    def grow(self, slots: Bool[Array, "slots"]) -> "Requests":
+        return self._replace(wanted=self.wanted | slots)
+
+    def reopen(self, slot: Index, ontology: Ontology) -> "Requests":
+        name = jnp.where(slot == ontology.name, EMPTY, self.name)
+        return Requests(put(self.wanted, slot, True), put(self.filled, slot, False), name)
+
+
+class Goal(NamedTuple):
+    values: Int[Array, "search+1"]  # each search slot's, then the accepted name; or EMPTY
+    rejected: Index
+    requests: Requests
+    has_used: Bool[Array, "search+1"]
+    used: Int[Array, "changes"]  # the real items that it has held
+
+    @property
+    def accepted(self) -> Index:
+        return self.values[-1]
+
+    def constraints(self) -> Int[Array, "search+2"]:
+        """As items, or `EMPTY`. The rejected name is last, and would be spoken as name=N."""
+        name = len(self.values) - 1
+        values = jnp.append(self.values, self.rejected)
+        return jnp.where(values == EMPTY, EMPTY, item(np.r_[: name + 1, name], values))
+
+    def random_constraint(self, draws: Draws) -> Index:
+        constraints = self.constraints()
+        return constraints[draws.weighted(constraints != EMPTY)]
+
+    def set(self, slot: Index | int, value: Index | int) -> "Goal":
+        return self._replace(values=put(self.values, slot, value))
+
+    def accept(self, name: Index | int) -> "Goal":
+        return self.set(len(self.values) - 1, name)
+
+    def forget_names(self) -> "Goal":
+        return self.accept(EMPTY)._replace(rejected=jnp.int32(EMPTY))
+
+    def use(self, slot: Index, value: Index | int) -> "Goal":
+        """Add a value to the slot's used set."""
+        place = jnp.where(value == DONTCARE, EMPTY, first_true(self.used == EMPTY))
+        used = put(self.used, place, item(slot, value))
+        return self._replace(has_used=put(self.has_used, slot, True), used=used)
+
+    def unused_value(self, slot: Index, ontology: Ontology, draws: Draws) -> Index:
+        """A random real value outside the used set; dontcare without that set or such a value."""
+        count, key = ontology.value_counts[slot], draws.key()
+        possible = self.has_used[slot] & (jnp.sum(slot_of(self.used) == slot) < count)
+
+        def draw(attempt: Index) -> Index:
+            return 1 + Draws(fold(key, attempt)).below(count)
+
+        def is_used(attempt: Index) -> Flag:
+            return possible & (self.used == item(slot, draw(attempt))).any()
+
+        attempt = lax.while_loop(is_used, lambda attempt: attempt + 1, jnp.int32(0))
+        return jnp.where(possible, draw(attempt), DONTCARE)
+
+    def is_met_by_name(self, database: Database) -> Flag:
+        """Whether the name in the request table is one that the user can go away with."""
+        name = self.requests.name
+        welcome = (name != self.rejected) & (~is_real(self.accepted) | (name == self.accepted))
+        return welcome & (database.named(name) & database.matching(self.values[:-1])).any()
+
+
+def goal_of(
+    constraints: Int[Array, "k"], wanted: Bool[Array, "slots"], ontology: Ontology, turns: int
+) -> Goal:
+    """A new goal, which can change once in each of `turns` turns."""
+    holds = slot_of(constraints) == np.arange(ontology.search_slots + 1)[:, None]
+    values = jnp.max(jnp.where(holds, value_of(constraints), EMPTY), axis=1)
+    real = jnp.where(is_real(value_of(constraints)), constraints, EMPTY)
+    used = jnp.pad(real, (0, turns), constant_values=EMPTY)
+    requests = Requests(wanted, jnp.zeros_like(wanted), jnp.int32(EMPTY))
+    return Goal(values, jnp.int32(EMPTY), requests, values != EMPTY, used)
+
+
+class GoalTable(struct.PyTreeNode):
+    """Every set of constraints that a user can start with."""
+
+    constraints: Int[Array, "goals k"]
+    reached: Float[Array, "goals"]  # the running sum of their probabilities
+
+    @classmethod
+    def of(cls, domain: Domain) -> "GoalTable":
+        slots, values, weights = goal_set(domain)
+        sizes = np.array([len(domain.informable[slot]) for slot in domain.search_slots])
+        values = np.where(values == sizes[slots], DONTCARE, values + 1)
+        return cls(
+            table(item(slots, values)), table(np.cumsum(weights) / weights.sum(), np.float32)
+        )
+
+    def draw_constraints(self, draws: Draws) -> Int[Array, "k"]:
+        """In random order."""
+        chosen = self.constraints[jnp.searchsorted(self.reached[:-1], draws.uniform())]
+        return chosen[ranks(draws.uniform(chosen.shape))]
+
+
+def draw_requests(ontology: Ontology, draws: Draws) -> Bool[Array, "slots"]:
+    """`name`, and up to two info slots, among which `name` can be drawn again."""
+    info_slots = ontology.slots - ontology.search_slots
+    number = draws.below(3)
+    drawn = ranks(draws.uniform((info_slots,))) < jnp.where(number <= info_slots, number, 0)
+    return put(jnp.pad(drawn, (ontology.search_slots, 0)), ontology.name, True)

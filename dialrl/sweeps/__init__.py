@@ -1,0 +1,1 @@
+"""Planning a sweep, launching its jobs, and searching."""

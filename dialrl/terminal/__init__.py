@@ -1,0 +1,1 @@
+"""What people type and see: arguments, messages, live displays and signals."""
