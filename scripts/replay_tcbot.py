@@ -1,6 +1,6 @@
 """Replay dialogues recorded from the original TC-Bot, forcing its draws, and compare every step.
 
-docs/tcbot.md gives the format. Each forced draw is first checked to be one that our rules allow.
+docs/reference/tcbot.md gives the format. Each forced draw is first checked to be one that our rules allow.
 """
 
 import gzip

@@ -103,7 +103,7 @@ def test_the_sweep_flag_works_anywhere(dialrl, place):
 @pytest.mark.parametrize("naming", ["--config-dir mine", "hydra.searchpath=[file://mine]"])
 def test_the_presets_in_the_docs_work_from_a_users_folder(dialrl, tmp_path, monkeypatch, naming):
     monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs/config.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/config.md").read_text(encoding="utf-8")
     for name, text in re.findall(r"(?s)`(mine/\S+)`.*?```yaml\n(.*?)```", page):
         Path(name).parent.mkdir(parents=True)
         Path(name).write_text(text)

@@ -87,7 +87,7 @@ def test_the_tutorial_goes_from_a_table_to_a_good_policy_and_a_phone_number(prin
     assert re.search(rf"^{name},\w+,Centre,.*,yes,{phone},", table, re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "api.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "reference/api.md"])
 def test_the_pages_python_runs_and_prints_a_reply(run, capsys, page):
     exec("\n".join(blocks(page, "python")), {})
 

@@ -1,4 +1,4 @@
-# Actor-critic with Retrace, truncated ratios and a trust region. See docs/algorithms/acer.md.
+# Actor-critic with Retrace, truncated ratios and a trust region. See docs/reference/algorithms/acer.md.
 defaults:
   - shared/neural@_here_
   - shared/softmax@_here_

@@ -1,4 +1,4 @@
-# Double DQN. See docs/algorithms/dqn.md.
+# Double DQN. See docs/reference/algorithms/dqn.md.
 defaults:
   - dqn
   - _self_

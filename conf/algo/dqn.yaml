@@ -1,4 +1,4 @@
-# Deep Q-learning. With sim=tcbot it follows TC-Bot's recipe. See docs/algorithms/dqn.md.
+# Deep Q-learning. With sim=tcbot it follows TC-Bot's recipe. See docs/reference/algorithms/dqn.md.
 defaults:
   - shared/neural@_here_
   - _self_

@@ -1,4 +1,4 @@
-# Episodic natural actor-critic with experience replay. See docs/algorithms/enacer.md.
+# Episodic natural actor-critic with experience replay. See docs/reference/algorithms/enacer.md.
 defaults:
   - shared/neural@_here_
   - shared/softmax@_here_

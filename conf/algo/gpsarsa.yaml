@@ -1,4 +1,4 @@
-# GP-SARSA with PyDial's kernel. See docs/algorithms/gpsarsa.md.
+# GP-SARSA with PyDial's kernel. See docs/reference/algorithms/gpsarsa.md.
 name: gpsarsa
 sigma: 5.0 # the deviation of a return's noise, on the simulator's own reward scale
 discount: 1.0

@@ -1,4 +1,4 @@
-# DRQN whose tracker also learns to predict the user. See docs/algorithms/hybrid.md.
+# DRQN whose tracker also learns to predict the user. See docs/reference/algorithms/hybrid.md.
 defaults:
   - drqn
   - _self_

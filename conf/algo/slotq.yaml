@@ -1,4 +1,4 @@
-# Q-learning with one small network for all slots. See docs/algorithms/slotq.md.
+# Q-learning with one small network for all slots. See docs/reference/algorithms/slotq.md.
 # Values and rewards are in successes: 1 is the benchmark's 20.
 name: slotq
 slot_units: 32 # in each of the two layers that read one slot

@@ -1,4 +1,4 @@
-# Trust-region actor-critic with experience replay. See docs/algorithms/tracer.md.
+# Trust-region actor-critic with experience replay. See docs/reference/algorithms/tracer.md.
 defaults:
   - a2c_er
   - shared/trust_region@_here_

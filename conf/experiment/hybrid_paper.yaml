@@ -1,5 +1,5 @@
 # @package _global_
-# The hybrid model with the values that its paper states. See docs/algorithms/hybrid.md.
+# The hybrid model with the values that its paper states. See docs/reference/algorithms/hybrid.md.
 defaults:
   - override /sim: tcbot
   - override /algo: hybrid

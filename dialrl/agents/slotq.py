@@ -1,4 +1,4 @@
-"""Q-learning with one small network for all slots. See docs/algorithms/slotq.md."""
+"""Q-learning with one small network for all slots. See docs/reference/algorithms/slotq.md."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""dialrl's own format for demonstrations: one dialogue on each line. See docs/demonstrations.md."""
+"""dialrl's own format for demonstrations: one dialogue on each line. See docs/reference/demonstrations.md."""
 
 import gzip
 import json

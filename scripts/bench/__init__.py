@@ -1,1 +1,1 @@
-"""Times every command as a user runs it. See docs/speed.md."""
+"""Times every command as a user runs it. See docs/results/speed.md."""

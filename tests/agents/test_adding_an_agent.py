@@ -10,7 +10,7 @@ from dialrl.config.compose import compose
 from tests.agents import probes
 from tests.agents.test_contract import mean_reward, train
 
-PAGE = Path(__file__).parents[2] / "docs" / "algorithms" / "README.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "algorithms" / "README.md"
 
 
 def test_a_file_a_config_and_a_registration_make_an_agent_that_learns(tmp_path, monkeypatch):

@@ -37,7 +37,7 @@ def test_version_1_keeps_its_meaning(read):
 
 
 def test_the_example_in_the_docs_is_read_whole(read):
-    page = (Path(__file__).parents[2] / "docs" / "demonstrations.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "reference" / "demonstrations.md").read_text()
     example = json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
     corpus = read(f"{json.dumps(example)}\n" * 6)
 
