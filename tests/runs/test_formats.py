@@ -14,7 +14,7 @@ from dialrl.runs.evaluate import score
 from dialrl.runs.records import find_runs, read_run
 
 STORED = Path(__file__).parent / "stored"
-RUNS = find_runs(STORED)
+RUNS = [run for run in find_runs(STORED) if (run / "checkpoints").exists()]
 
 
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: run.name)

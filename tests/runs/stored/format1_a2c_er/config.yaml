@@ -1,0 +1,65 @@
+noise: 0.15
+domain: restaurants
+seed: 0
+seeds: 1
+out: /tmp/stored/format1_a2c_er
+resume: null
+init: null
+cores: null
+tensorboard: false
+train:
+  dialogues: 400
+  test_every: 200
+  test_dialogues: 300
+  noise_range: null
+  save_every: 5.0
+sim:
+  name: pydial
+  simulator: pydial
+  family: paper
+  errors: set1
+  masks: true
+  user: sampled
+  max_turns: 20
+algo:
+  hidden:
+  - 16
+  initialiser: glorot
+  head_scale: 0.1
+  learning_rate: 0.001
+  max_gradient_norm: 0.0
+  discount: 0.99
+  normalise_rewards: true
+  epsilon_start: 0.3
+  epsilon_end: 0.0
+  epsilon_dialogues: 2000
+  update_every: 2
+  behaviour: sample
+  test_action: greedy
+  mask_softmax: true
+  entropy_weight: 0.001
+  critic_weight: 0.25
+  reduction: mean
+  name: a2c_er
+  gae_lambda: 0.0
+  replay: 1000
+  minibatch: 64
+  warm_up: 192
+  warm_up_unit: dialogues
+  importance_weights: true
+  clip: product
+  ratio_min: 0.0
+  ratio_max: 1.0
+demos:
+  use: both
+  pretrain_epochs: 40
+  pretrain_steps: 50
+  pretrain_minibatch: 16
+  pretrain_learning_rate: 0.001
+  pretrain_l2_weight: 0.0005
+  minibatch: 64
+  weight: 0.2
+  l2_weight: 0.0002
+  name: simulated
+  dialogues: 120
+  noise: null

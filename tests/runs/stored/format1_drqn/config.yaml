@@ -1,0 +1,54 @@
+noise: 0.15
+domain: restaurants
+seed: 0
+seeds: 1
+out: /tmp/stored/format1_drqn
+resume: null
+init: null
+cores: null
+tensorboard: false
+train:
+  dialogues: 1000
+  test_every: 500
+  test_dialogues: 300
+  noise_range: null
+  save_every: 5.0
+sim:
+  name: pydial
+  simulator: pydial
+  family: paper
+  errors: set1
+  masks: true
+  user: sampled
+  max_turns: 20
+algo:
+  name: drqn
+  tracker: gru
+  units: 16
+  count_scale: 0.1
+  double: true
+  duelling: true
+  loss: squared
+  learning_rate: 0.002
+  rate_end: 0.05
+  rate_dialogues: 4000
+  gradient_clip: 10.0
+  discount: 0.97
+  normalise_rewards: true
+  hidden_l1: 0.0
+  target_rate: 0.03
+  target_every: 0
+  replay: 150000
+  recency: 2.5
+  minibatch: 16
+  window: 4
+  burn_in: null
+  stored_states: false
+  update_every: 10
+  updates: 40
+  rule_dialogues: 300
+  epsilon_start: 0.4
+  epsilon_end: 0.02
+  epsilon_dialogues: 1500
+demos:
+  name: none

@@ -1,0 +1,59 @@
+noise: 0.0
+domain: movies
+seed: 0
+seeds: 1
+out: /tmp/stored/format1_hybrid
+resume: null
+init: null
+cores: null
+tensorboard: false
+train:
+  dialogues: 3000
+  test_every: 1500
+  test_dialogues: 300
+  noise_range: null
+  save_every: 5.0
+sim:
+  name: tcbot
+  simulator: tcbot
+  family: tcbot
+  kb: null
+  goals: null
+  slot_error_mode: 0
+  intent_noise: 0.0
+  max_turns: 40
+algo:
+  name: hybrid
+  tracker: lstm
+  units: 16
+  count_scale: 0.1
+  double: true
+  duelling: true
+  loss: squared
+  learning_rate: 0.002
+  rate_end: 0.05
+  rate_dialogues: 3000
+  gradient_clip: 10.0
+  discount: 0.92
+  normalise_rewards: true
+  hidden_l1: 0.0
+  target_rate: 0.03
+  target_every: 0
+  replay: 150000
+  recency: 2.5
+  minibatch: 16
+  window: 4
+  burn_in: null
+  stored_states: false
+  update_every: 10
+  updates: 40
+  rule_dialogues: 300
+  epsilon_start: 0.4
+  epsilon_end: 0.02
+  epsilon_dialogues: 1500
+  supervised_rate: 0.0001
+  head_rate: 0.01
+  predict: next_turn
+  predict_from_action: false
+demos:
+  name: none

@@ -1,0 +1,63 @@
+noise: 0.15
+domain: restaurants
+seed: 0
+seeds: 1
+out: /tmp/stored/format1_slotq
+resume: null
+init: null
+cores: null
+tensorboard: false
+train:
+  dialogues: 100
+  test_every: 100
+  test_dialogues: 300
+  noise_range: null
+  save_every: 5.0
+sim:
+  name: pydial
+  simulator: pydial
+  family: paper
+  errors: set1
+  masks: true
+  user: sampled
+  max_turns: 20
+algo:
+  name: slotq
+  slot_units: 32
+  context_units: 64
+  deep_scale: 0.35
+  linear_scale: 0.75
+  timely_prior: 0.1
+  checking_prior: 0.07
+  known_prior: 0.07
+  replay: 40000
+  update_every: 5
+  windows: 16
+  window: 4
+  learning_rate: 0.00075
+  target_rate: 0.03
+  trace_decay: 0.45
+  gap: 0.3
+  turn_cost: 0.5
+  settling: 70.0
+  init_dialogues: 2000.0
+  updates_start: 6.0
+  updates_end: 3.0
+  discount_start: 0.77
+  discount_end: 0.94
+  weight_decay_start: 0.7
+  weight_decay_end: 0.08
+  head_decay_start: 12.0
+  head_decay_end: 0.03
+  average_rate_start: 0.009
+  average_rate_end: 0.001
+  information_reward: 0.12
+  answer_reward: 0.08
+  timely_reward: 0.06
+  untimely_cost: 0.02
+  repeat_cost: 0.05
+  epsilon_start: 0.28
+  epsilon_end: 0.08
+  epsilon_dialogues: 30
+demos:
+  name: none
