@@ -1,7 +1,17 @@
-"""When two pieces of a table's text are the same, and what is safe to show of them."""
+"""Text from users and their files: comparing it, showing it safely, and reading it as YAML."""
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dialrl.errors import UserError
+
+MOST_YAML_BYTES = 1_000_000
+_MOST_YAML_DEPTH = 30
+_LONGEST_YAML_VALUE = 20_000
 
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
@@ -30,3 +40,84 @@ def words(text: str) -> list[str]:
 def some(items: list[str], shown: int = 4) -> str:
     more = f" and {len(items) - shown:,} more" if len(items) > shown else ""
     return ", ".join(items[:shown]) + more
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """` Did you mean X?`, or nothing if no choice is close. A dotted key also goes by its end."""
+    from rapidfuzz import fuzz, process
+
+    choices = list(choices)
+    spellings = {choice.rpartition(".")[2].casefold(): choice for choice in choices}
+    spellings |= {choice.casefold(): choice for choice in choices}
+    wanted = word[:200].casefold()
+    close = process.extractOne(wanted, list(spellings), scorer=fuzz.ratio, score_cutoff=66)
+    return f" Did you mean {spellings[close[0]]}?" if close else ""
+
+
+def read_yaml(path: Path, *, as_text: bool = False) -> Any:
+    """`parse_yaml` of a file. A missing file raises FileNotFoundError."""
+    if path.exists() and not path.is_file():  # reading a pipe or a device might never end
+        raise UserError(f"{path} is not a plain file.")
+    with path.open("rb") as file:
+        return parse_yaml(file.read(MOST_YAML_BYTES + 1), path, as_text=as_text)
+
+
+def parse_yaml(content: bytes | str, where: object, *, as_text: bool = False) -> Any:
+    """Plain data from YAML that anyone may have written. `where` names it in messages.
+
+    With `as_text` every scalar stays text, so that `no` and `007` keep their spelling.
+    """
+    import yaml
+
+    if len(content) > MOST_YAML_BYTES:
+        raise UserError(f"{where} is too large: settings may take {MOST_YAML_BYTES:,} bytes.")
+    try:
+        _check_yaml_events(yaml.parse(content, yaml.CBaseLoader))
+        return yaml.load(content, yaml.CBaseLoader if as_text else yaml.CSafeLoader)
+    # PyYAML lets built-in errors through for a value that does not suit its tag.
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError) as error:
+        reason = re.sub(r' in "<\w+ string>",', " at", tidy(str(error)))
+        raise UserError(f"{where} is not valid YAML: {reason[:200]}.") from error
+
+
+@dataclass
+class _Collection:
+    """A YAML list or mapping that has been opened and not yet closed."""
+
+    anchor: str | None
+    is_mapping: bool
+    start: int  # the document's expanded size when it opened
+    children: int = 0
+    keys: set[str] = field(default_factory=set)
+
+
+def _check_yaml_events(events: Iterable[Any]) -> None:
+    """Measure the document with its aliases expanded, before anything is built from it."""
+    import yaml
+
+    size, sizes, opened = 0, dict[str | None, int](), [_Collection(None, False, 0)]
+    for event in events:
+        parent = opened[-1]
+        if isinstance(event, yaml.CollectionEndEvent):
+            sizes[opened.pop().anchor] = size - parent.start
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append(_Collection(event.anchor, type(event) is yaml.MappingStartEvent, size))
+            size += 10
+        elif isinstance(event, yaml.AliasEvent):
+            if any(each.anchor == event.anchor for each in opened):
+                raise ValueError(f"*{event.anchor} contains itself")
+            size += sizes.get(event.anchor, 0)
+        elif isinstance(event, yaml.ScalarEvent):
+            if len(event.value) > _LONGEST_YAML_VALUE:
+                raise ValueError(f"a value has over {_LONGEST_YAML_VALUE:,} characters")
+            if parent.is_mapping and parent.children % 2 == 0:
+                if event.value in parent.keys:
+                    raise ValueError(f"it sets {event.value} twice")
+                parent.keys.add(event.value)
+            sizes[event.anchor] = len(event.value) + 10
+            size += sizes[event.anchor]
+        parent.children += isinstance(event, yaml.NodeEvent)
+        if len(opened) > _MOST_YAML_DEPTH:
+            raise ValueError(f"it is nested over {_MOST_YAML_DEPTH} levels deep")
+        if size > MOST_YAML_BYTES:
+            raise ValueError("it holds too many values, counting those that its aliases repeat")
