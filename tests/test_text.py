@@ -26,10 +26,11 @@ def test_yaml_keeps_its_aliases_and_can_stay_text():
     ("content", "cause"),
     [
         pytest.param(BOMB, "too many values", id="bomb"),
-        pytest.param("[" * 500_000, "nested", id="deep"),
+        pytest.param("[" * 500_000, "nest", id="deep"),
         pytest.param("#" * 2_000_000, "too large", id="huge"),
         pytest.param("a: " + "1:" * 400_000 + "1", "characters", id="base 60"),
         ("&a [*a]", "contains itself"),
+        ("[" * 40 + "]" * 40, "nested over"),
         ("a: 1\nb: [2]\na: 3", "sets a twice"),
         ("a: !!python/object/apply:os.getcwd []", "constructor"),
         ("a: !!bool maybe", "not valid YAML"),
