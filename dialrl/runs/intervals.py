@@ -1,21 +1,61 @@
-"""95% confidence intervals."""
+"""The 95% confidence intervals of every summary and report."""
 
 import math
-import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from statistics import NormalDist, fmean, stdev
 
 LEVEL = 0.95
-_Z = statistics.NormalDist().inv_cdf((1 + LEVEL) / 2)
+_Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
+_MANY = 100  # from this many values on, Student's quantile is within 1.3% of the normal one
 
 Interval = tuple[float, float]
+
+
+def interval(name: str, rows: Sequence[Mapping[str, float]], test_dialogues: int) -> Interval:
+    """For the mean of a score over rows, each of which is a test of so many dialogues.
+
+    One row gives the interval over its dialogues. Several give Student's interval over the rows,
+    widened to that over all their dialogues, since rows can agree by luck.
+    """
+    means, count = [row[name] for row in rows], len(rows) * test_dialogues
+    mean = fmean(means)
+    if name == "success":
+        low, high = _wilson(mean, count)
+    else:
+        variance = fmean(row.get(f"{name}_sd", 0.0) ** 2 + (row[name] - mean) ** 2 for row in rows)
+        if variance > 1e-12 and count > 1:
+            half = _quantile(count) * math.sqrt(variance / (count if count >= _MANY else count - 1))
+        else:  # all dialogues scored alike, but a share too small to be seen may score otherwise
+            half = _wilson(0.0, count)[1] * max(1.0, abs(mean))
+        low, high = mean - half, mean + half
+    if len(rows) > 1:
+        half = _quantile(len(rows)) * stdev(means) / math.sqrt(len(rows))
+        low, high = min(low, mean - half), max(high, mean + half)
+    return (max(low, 0.0), min(high, 1.0)) if name == "success" else (low, high)
+
+
+def _quantile(count: int) -> float:
+    if count >= _MANY:
+        return _Z  # which spares most runs the import of SciPy
+    from scipy.special import stdtrit
+
+    return float(stdtrit(count - 1, (1 + LEVEL) / 2))
+
+
+def _wilson(share: float, count: int) -> Interval:
+    """Wilson's interval, which keeps a width at shares of 0 and 1."""
+    weight = _Z**2 / count
+    centre = (share + weight / 2) / (1 + weight)
+    half = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
+    return min(share, centre - half), max(share, centre + half)
 
 
 def mean_interval(values: Sequence[float]) -> Interval:
     """Student's interval for the mean of two or more values, such as one a seed."""
     from scipy.special import stdtrit
 
-    count, mean = len(values), statistics.fmean(values)
-    half = float(stdtrit(count - 1, (1 + LEVEL) / 2)) * statistics.stdev(values) / math.sqrt(count)
+    count, mean = len(values), fmean(values)
+    half = float(stdtrit(count - 1, (1 + LEVEL) / 2)) * stdev(values) / math.sqrt(count)
     return mean - half, mean + half
 
 
