@@ -1,20 +1,24 @@
-"""The only vocabulary that agents and simulators share.
+"""The contracts: all that dialrl asks of a domain, a simulator and an agent.
 
-Both are pytrees whose rates and tables are leaves and whose sizes are static, so they are passed
-to compiled functions as arguments and a new rate compiles nothing. Their methods are pure and
-written for one dialogue.
+Simulators and agents are pytrees whose rates and tables are leaves and whose sizes are static, so
+a new rate compiles nothing. Their methods are pure and written for one dialogue. A method that
+raises `NotImplementedError` must be written; every other one has a default.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from enum import Enum
 from itertools import accumulate
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, dataclass_transform
 
 import jax
+import jax.numpy as jnp
 from flax import struct
-from jaxtyping import Array, Bool, Float, Int, PyTree
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PyTree
 
+from dialrl.acts import Act, Heard, Record, format_act
 from dialrl.backend.draws import Key
+from dialrl.errors import UserError
 
 Views = dict[str, Float[Array, "..."]]
 Statistics = dict[str, Float[Array, ""]]
@@ -44,18 +48,21 @@ class View(NamedTuple):
     name: str
     shape: tuple[int, ...]
     blocks: tuple[Block, ...] = ()
+    counts: tuple[str, ...] = ()  # the blocks that hold database counts, which may dwarf the rest
 
     @classmethod
-    def of(cls, name: str, sizes: dict[str, int]) -> "View":
+    def of(cls, name: str, sizes: dict[str, int], counts: tuple[str, ...] = ()) -> "View":
         """A vector made of these blocks, laid end to end."""
         edges = [0, *accumulate(sizes.values())]
-        return cls(name, (edges[-1],), tuple(map(Block, sizes, edges, edges[1:])))
+        return cls(name, (edges[-1],), tuple(map(Block, sizes, edges, edges[1:])), counts)
 
     def block(self, name: str) -> slice:
         return {block.name: slice(block.start, block.stop) for block in self.blocks}[name]
 
 
 class ActionSpace(Enum):
+    """What a policy chooses on one turn."""
+
     ONE = "one action"  # an action is an index into `Spec.action_names`
     SET = "a set of actions"  # an action is a flag for each of them
 
@@ -66,7 +73,7 @@ class Spec(NamedTuple):
     action_names: tuple[str, ...]
     views: tuple[View, ...]
     max_steps: int  # the most decisions in one dialogue
-    success_reward: float  # dividing by it puts a dialogue's return near [-1, 1]
+    success_reward: float  # dividing by it puts a return in `Dialogues` near [-1, 1]
     slot_actions: tuple[tuple[int, ...], ...] = ()  # for each row of the view `slots`
     action_space: ActionSpace = ActionSpace.ONE
 
@@ -74,11 +81,20 @@ class Spec(NamedTuple):
     def actions(self) -> int:
         return len(self.action_names)
 
+    @property
+    def action_shape(self) -> tuple[int, ...]:
+        return () if self.action_space is ActionSpace.ONE else (self.actions,)
+
+    def only(self, views: tuple[str, ...]) -> "Spec":
+        return self._replace(views=tuple(view for view in self.views if view.name in views))
+
     def view(self, name: str) -> View:
         return {view.name: view for view in self.views}[name]
 
 
 class Observation(NamedTuple):
+    """All that a policy sees at one decision."""
+
     views: Views
     legal: Bool[Array, "actions"]
 
@@ -91,6 +107,8 @@ class TimeStep(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """How a dialogue went."""
+
     success: Bool[Array, "*dialogues"]
     reward: Float[Array, "*dialogues"]
     turns: Int[Array, "*dialogues"]  # counted as the original counts them
@@ -101,15 +119,17 @@ class Outcome(NamedTuple):
 class Dialogues(NamedTuple):
     """Whole dialogues, padded with turns outside the `mask`, which hold zero reward.
 
-    Every dialogue ends within its padding, and its last played turn is terminal.
+    A dialogue's last turn in the mask is terminal, unless the dialogue is `truncated`. Then the
+    step after that turn holds the observation to bootstrap from.
     """
 
     views: Views  # each [dialogues, steps, ...]
     legal: Bool[Array, "dialogues steps actions"]
-    action: Int[Array, "dialogues steps"]
-    reward: Float[Array, "dialogues steps"]
+    action: Int[Array, "dialogues steps *action"]
+    reward: Float[Array, "dialogues steps"]  # times the simulator's `reward_factor`
     mask: Bool[Array, "dialogues steps"]
     extras: PyTree = None  # what `Agent.explore` noted of each choice
+    truncated: Bool[Array, "dialogues"] | None = None  # never set by a simulator
 
 
 class Domain(Protocol):
@@ -124,6 +144,44 @@ class Domain(Protocol):
 
     def to_plain(self) -> dict[str, Any]:
         """Only dicts, lists, strings and numbers, for a checkpoint."""
+
+
+class DomainSource(Protocol):
+    """How a simulator gets its domains."""
+
+    names: tuple[str, ...] = ()  # what `domain=` takes beside paths
+    keys: tuple[str, ...] = ()  # the keys of `sim` that go to `load`, and not to `build`
+    data_sets: tuple[Any, ...] = ()  # each a `domains.datasets.DataSet`, for `dialrl data fetch`
+
+    def load(self, name_or_path: str, **keys: Any) -> Any:
+        """The `Domain` that `domain=` names. Raises `UserError` if there is none."""
+        raise NotImplementedError
+
+    def restore(self, plain: dict[str, Any]) -> Any:
+        """The inverse of `Domain.to_plain`. A checkpoint may hold anything, so check it."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class NoDomain:
+    """The domain, and the source of it, of a simulator whose world is all in its code."""
+
+    name: str = "none"
+    digest: str = "none"
+    names: tuple[str, ...] = ("none",)
+    keys: tuple[str, ...] = ()
+    data_sets: tuple[Any, ...] = ()
+
+    def to_plain(self) -> dict[str, Any]:
+        return {"name": self.name}
+
+    def load(self, name_or_path: str, **keys: Any) -> Self:
+        if name_or_path != self.name:
+            raise UserError(f"This simulator reads no domain. Leave out domain={name_or_path}.")
+        return self
+
+    def restore(self, plain: dict[str, Any]) -> Self:
+        return self
 
 
 class System(PyTreeNode):
@@ -160,6 +218,10 @@ class System(PyTreeNode):
         """The tracker after the system's act."""
         raise NotImplementedError
 
+    def for_views(self, views: tuple[str, ...]) -> Self:
+        """As `Simulator.for_views`."""
+        return self
+
     def batched(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """`function` over a batch of dialogues, in the way that suits these rules best."""
         return jax.vmap(function)
@@ -168,15 +230,23 @@ class System(PyTreeNode):
 class Simulator(PyTreeNode):
     """A simulated user who talks to a `System`, and the reward for their dialogue.
 
-    A state is any pytree with the system's `tracker` and a scalar `done`.
+    A state is any pytree with the system's `tracker` and a scalar `done`. The methods from
+    `meaning` on run on the host, on the NumPy leaves of one dialogue.
     """
 
     domain: Domain = static()
     system: System
 
-    version: ClassVar[str]  # changes whenever behaviour does
-    failures: ClassVar[tuple[str, ...]]  # why a dialogue can fail, in plain words
+    domains: ClassVar[DomainSource] = NoDomain()  # type: ignore[assignment]
+    version: ClassVar[str] = "1"  # changes whenever behaviour does
+    failures: ClassVar[tuple[str, ...]] = ("the dialogue failed",)  # the causes, in plain words
     test_batch: ClassVar[int] = 128  # how many test dialogues are best played side by side
+    can_chat: ClassVar[bool] = False  # whether it has a table for a domain, and a `codec` for chat
+
+    @classmethod
+    def build(cls, domain: Any, *, noise: float) -> Self:
+        """The simulator for tests. The keys of its preset come as further keywords."""
+        raise NotImplementedError
 
     @property
     def spec(self) -> Spec:
@@ -185,9 +255,25 @@ class Simulator(PyTreeNode):
     def batched(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return self.system.batched(function)
 
+    @property
+    def reward_factor(self) -> Float[ArrayLike, ""]:
+        """What brings its rewards to the scale of `spec.success_reward`, for learning only."""
+        return 1.0
+
+    def for_training(self) -> Self:
+        """The same simulator without whatever it keeps for tests, such as some goals."""
+        return self
+
+    def for_views(self, views: tuple[str, ...]) -> Self:
+        """The copy that programs get. It may drop static fields that these views do not need."""
+        return self
+
     def with_noise(self, lowest: float, highest: float) -> Self:
         """The same simulator, with each dialogue's error rate drawn from this range."""
-        raise NotImplementedError
+        raise UserError(
+            f"{type(self).__name__} has no method with_noise, so its error rate is always that of"
+            " noise=. Leave out train.noise_range and demos.noise."
+        )
 
     def reset(self, key: Key) -> Any:
         """The state at the first decision, when the user has already spoken."""
@@ -201,17 +287,55 @@ class Simulator(PyTreeNode):
         """How a finished dialogue went."""
         raise NotImplementedError
 
+    def meaning(self, view: str) -> Any:
+        """What a view's entries stand for beyond its blocks, such as the order of a slot's values.
+
+        Weights fit another simulator or domain only where this is equal. It must be JSON.
+        """
+        return None
+
+    def heard_in_words(self, state: Any) -> tuple[Heard, ...]:
+        """The user's last turn as the system heard it. It must show nothing that is hidden."""
+        return ()
+
+    def heard_from_words(self, heard: tuple[Heard, ...]) -> Any:
+        """The inverse of `heard_in_words`: what `System.hear` takes."""
+        raise UserError(f"{type(self).__name__} reads no logs: it has no method heard_from_words.")
+
+    def act_in_words(self, act: Any) -> Act:
+        """A system act with its slots and values."""
+        return Act(self.spec.action_names[int(act.action)])
+
+    def act_from_words(self, tracker: Any, act: Act) -> Any:
+        """The inverse of `act_in_words`. Raises `UserError` for what the system cannot say."""
+        raise UserError(f"{type(self).__name__} takes only the names of its actions.")
+
+    def matches(self, tracker: Any) -> list[dict[str, str]]:
+        """The database's rows that meet what the tracker believes, each as slots and values."""
+        return []
+
+    def log_codec(self, records: list[Record], tally: Any) -> Any:
+        """A `simulators.logs.LogCodec`, if logs need more than `heard_from_words`."""
+        return None
+
+    def describe_actions(self) -> Mapping[str, str]:
+        """What each action does, in a phrase that a language model can act on."""
+        return {}
+
+    def describe_belief(self, state: Any) -> list[str]:
+        """What the system believes, in a few short lines."""
+        return []
+
     def describe_goal(self, state: Any) -> str:
-        """On the host: what the user wants now."""
-        raise NotImplementedError
+        """What the user wants now."""
+        return ""
 
     def describe_user(self, state: Any) -> tuple[str, str]:
-        """On the host: what the user last said, and what the system heard."""
-        raise NotImplementedError
+        """What the user last said, and what the system heard."""
+        return "", " | ".join(format_act(heard.act) for heard in self.heard_in_words(state))
 
     def describe_act(self, act: Any) -> str:
-        """On the host: a system act."""
-        raise NotImplementedError
+        return format_act(self.act_in_words(act))
 
 
 class Agent(PyTreeNode):
@@ -224,6 +348,29 @@ class Agent(PyTreeNode):
 
     spec: Spec = static()
     update_every: int = static()  # dialogues played between calls of `learn`
+
+    action_spaces: ClassVar[tuple[ActionSpace, ...]] = (ActionSpace.ONE,)  # that it can act in
+    learns_from_truncated: ClassVar[bool] = False  # whether `learn` heeds `Dialogues.truncated`
+    fits_any_actions: ClassVar[bool] = False  # whether its weights serve any list of actions
+
+    @classmethod
+    def demonstration_refusal(cls, use: str) -> str | None:
+        """Why it cannot `pretrain` on demonstrations, or `replay` them; None if it can.
+
+        For `replay`, dialrl sets the field `extra_loss`, and `learn` must add the result of
+        `extra_loss.gradient(agent, weights, key)` to its own gradient and statistics.
+        """
+        if cls.logits is Agent.logits:
+            return "it has no softmax policy (a method `logits`) to fit to them"
+        for parent in cls.__mro__ if use == "replay" else ():
+            if "extra_loss" in vars(parent):
+                break
+            if "learn" in vars(parent):
+                return "the class that has its `learn` declares no field `extra_loss` to add"
+        return None
+
+    def check(self) -> None:
+        """Raise `UserError` for a spec, settings or sizes that it cannot work with."""
 
     @property
     def views(self) -> tuple[str, ...]:
@@ -240,7 +387,7 @@ class Agent(PyTreeNode):
         raise NotImplementedError
 
     def warm_start(self, learner: Any, dialogues: Dialogues, key: Key) -> Any:
-        raise NotImplementedError
+        return learner
 
     def weights(self, learner: Any) -> PyTree:
         """Nested dicts of arrays."""
@@ -278,3 +425,26 @@ class Agent(PyTreeNode):
         The statistics are averaged between test points. Training stops if one is not finite.
         """
         raise NotImplementedError
+
+    def logits(self, weights: PyTree, views: Views) -> Float[Array, "*turns actions"]:
+        """Optional: its softmax policy before any mask, which demonstrations can then teach."""
+        raise NotImplementedError
+
+    def log_policy(
+        self, logits: Float[Array, "*turns actions"], legal: Bool[Array, "*turns actions"]
+    ) -> Float[Array, "*turns actions"]:
+        """The policy as losses see it. A forbidden action is very unlikely, but finite."""
+        return jax.nn.log_softmax(jnp.where(legal, logits, -1e9))
+
+    def policy_weights(self, weights: PyTree) -> PyTree:
+        """The entries of `weights` on which `logits` depends."""
+        return weights
+
+    def action_values(
+        self, weights: PyTree, memory: PyTree, observation: Observation
+    ) -> dict[str, Float[Array, "actions"]]:
+        """What `act` goes by, given the same memory, under names such as `probability` or `Q`."""
+        if type(self).logits is Agent.logits:
+            return {}
+        logits = self.logits(weights, observation.views)
+        return {"probability": jax.nn.softmax(logits, where=observation.legal)}

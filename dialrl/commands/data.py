@@ -11,12 +11,13 @@ whole are not downloaded again. This is the only command that uses the network.
 
 from argparse import RawDescriptionHelpFormatter
 
-from dialrl.domains.datasets import DATA_SETS, PYDIAL_DOMAINS, DataSet
+from dialrl.domains.datasets import DataSet, data_sets
 from dialrl.errors import UserError
 from dialrl.terminal.console import say
 from dialrl.terminal.flags import Parser
 
-_ALSO_CALLED = {**dict.fromkeys(map(str.lower, PYDIAL_DOMAINS), "pydial"), "tcbotmovies": "tcbot"}
+DATA_SETS = data_sets()
+_ALSO_CALLED = {name.lower(): each.name for each in DATA_SETS.values() for name in each.domains}
 
 
 def main(argv: list[str]) -> None:

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from dialrl.domains import downloads
-from dialrl.domains.datasets import CAMREST676, DATA_SETS, DSTC2, DSTC2_CALLS, locate
+from dialrl.domains.datasets import CAMREST676, DSTC2, DSTC2_CALLS, data_sets, locate
 
 CONTENT = b"dialogues " * 1000
 PATH = f"/{CAMREST676.source}/data.zip"
@@ -114,7 +114,7 @@ def test_calls_are_chosen_by_hash_and_verified_by_content(dialrl, server, monkey
             archive.writestr(f"top/rasa/data/file/{call}/label.json", label)
             archive.writestr(f"top/rasa/data/file/{call}/log.json", "{}")
     server.files[f"/{downloads.CORPUS}"] = corpus.getvalue()
-    monkeypatch.setitem(DATA_SETS, "dstc2", DSTC2._replace(checksums={}))
+    monkeypatch.setitem(data_sets(), "dstc2", DSTC2._replace(checksums={}))
     monkeypatch.setattr(downloads, "CALLS_PER_CONDITION", 1)
 
     assert "wrong checksum" in dialrl("data", "fetch", "dstc2").err

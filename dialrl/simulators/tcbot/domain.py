@@ -1,5 +1,7 @@
 """A movie-booking domain in TC-Bot's sense: showings, users' goals, and values to mishear."""
 
+# ruff: noqa: E501 (checksums)
+
 import hashlib
 import json
 import logging
@@ -8,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from dialrl.domains.datasets import locate
+from dialrl.domains.datasets import DataSet
 from dialrl.errors import UserError
 from dialrl.simulators.tcbot import files
 from dialrl.simulators.tcbot.files import MovieGoal, Row
@@ -20,6 +22,24 @@ _BUILT_IN_FILE = Path(__file__).parent / "movies.json"
 _KB = "movie_kb.1k.p"
 _GOALS = "user_goals_first_turn_template.part.movie.v1.p"
 _DICTIONARY = "dicts.v3.p"
+
+DATA_SET = DataSet(
+    name="tcbot",
+    about="the domain TCBotMovies",
+    credit="Li, Chen, Li, Gao and Celikyilmaz (IJCNLP 2017), and Li, Lipton, Dhingra, Li, Gao and "
+    "Chen (arXiv:1612.05688)",
+    licence="MIT, copyright 2017 MiuLab and Microsoft Research",
+    source="MiuLab/TC-Bot/raw/071a5a08dc85dc80adf51284d6f15f2b491098be/src/deep_dialog/data",
+    checksums={
+        "dia_acts.txt": "9e20e76381ad6fdaeda16cb2022ac5d7a8c546c355635e5ce12ae3dc185d0bdc",
+        "dicts.v3.p": "dcfb95aeb4bc29222720d4027e139765e874d89d413f1525138452433c1aa0a8",
+        "movie_kb.1k.json": "5f36236b54265b72dd796ee06409f76b776bbe95f93216378633b3c398af6cce",
+        "movie_kb.1k.p": "caaca706bde2c4be0de4289e0429ebf395d9d86322db2f35477722d107c03c66",
+        "slot_set.txt": "36b27ba2392b6a3fb3c6c22e400d7d1ac4187a6cd9294d42cbe7076e9fffe715",
+        "user_goals_first_turn_template.part.movie.v1.p": "cb8e4bf552f3be399c0d4aa2cefc954e45ea6da57555c1235fbc063f990eb091",
+    },
+    domains=(REAL,),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +71,9 @@ class MovieDomain:
             files.parse_goals(plain["goals"], name),
             files.parse_dictionary(plain["dictionary"], name),
         )
+
+    def __str__(self) -> str:
+        return f"{self.name}: {len(self.rows):,} showings and {len(self.goals):,} goals"
 
     @cached_property
     def digest(self) -> str:
@@ -101,9 +124,26 @@ def load_movies(name_or_path: str, kb: str | None = None, goals: str | None = No
     return MovieDomain("+".join([name, *replaced]), rows, wishes, dictionary)
 
 
+class MovieSource:
+    """The `DomainSource` of movie domains."""
+
+    names: tuple[str, ...] = (BUILT_IN, REAL)
+    keys: tuple[str, ...] = ("kb", "goals")
+    data_sets: tuple[Any, ...] = (DATA_SET,)
+
+    def load(self, name_or_path: str, **keys: Any) -> MovieDomain:
+        return load_movies(name_or_path, **keys)
+
+    def restore(self, plain: dict[str, Any]) -> MovieDomain:
+        return MovieDomain.from_plain(plain)
+
+
+DOMAINS = MovieSource()
+
+
 def _folder(name_or_path: str) -> Path:
     if name_or_path == REAL:
-        return locate(REAL)
+        return DATA_SET.locate(REAL)
     folder = Path(name_or_path).expanduser()
     if not folder.is_dir():
         raise UserError(

@@ -125,7 +125,7 @@ def views(max_turns: int) -> tuple[View, ...]:
     turn = {**exchange, "turn": 1, "rows_exist": slots, "row_counts": slots}
     return (
         View.of("belief", belief),
-        View.of("turn", turn),
+        View.of("turn", turn, counts=("rows_exist", "row_counts")),
         View.of("current_slots", dict.fromkeys(SLOTS, 1)),
     )
 
