@@ -1,124 +1,124 @@
-"""Whole programs, kept on disk as traced.
+"""Whole programs for the host to call, kept on disk as machine code.
 
-JAX's own cache saves compiling, but a process must still trace a program to look it up, which for
-a simulator takes as long as a short run.
+Machine code is filed under the program that was traced, so it is right for any source. Tracing a
+simulator takes as long as a short run, so a second cache remembers which program a call traces to.
+That one never holds a call that reaches a user's code, which is traced in every run.
 """
 
-import hashlib
-import os
 import pickle
 import threading
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, partial, update_wrapper
-from importlib.metadata import version
-from pathlib import Path
-from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
+from functools import partial, update_wrapper
+from typing import Any, Generic, ParamSpec, TypeVar
 
 import jax
+import numpy as np
 
-from dialrl.backend.caches import cache_folder, running_sources
-from dialrl.files import write_atomically
+from dialrl.backend import native, runtime
+from dialrl.backend.caches import Cache
+from dialrl.backend.fingerprints import cache_key
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_MOST_TRACES = 1000
-_LIBRARIES = ("jax", "jaxlib", "flax", "optax", "numpy")
+_TRACED = Cache("traced", megabytes=64)
 
-
-class _Loaded(NamedTuple):
-    on: Callable[[jax.Device], Callable[..., list[jax.Array]]]
-    structure: Any  # of the result
-
-
-_loaded: dict[tuple, _Loaded] = {}
+_programs: dict[tuple, "_Program"] = {}
 
 
 def unload_programs() -> None:
-    """Free their memory, about 100 MB each. Those that are called again are read from disk."""
-    _loaded.clear()
+    """Free their memory. Those that are called again are read from disk."""
+    _programs.clear()
     jax.clear_caches()
 
 
 class cached_jit(Generic[P, T]):
-    """`jax.jit` for what the host calls. Positional arguments are traced, and keywords static."""
+    """`jax.jit` for what the host calls. Positional arguments are traced, and keywords static.
+
+    Inside another traced function it is the plain function.
+    """
 
     def __init__(self, function: Callable[P, T], donated: int | None = None) -> None:
         update_wrapper(self, function)
-        self._function, self._donated = function, donated
-        self._loading = threading.Lock()
+        self.function, self.donated = function, donated
 
     def __call__(self, *arguments: P.args, **static: P.kwargs) -> T:
         leaves, structures = zip(*map(jax.tree.flatten, arguments), strict=True)
-        types = tuple(tuple(map(jax.typeof, group)) for group in leaves)
-        key = structures, types, tuple(static.items())
-        with self._loading:
-            if (loaded := _loaded.get((self, key))) is None:
-                loaded = _loaded[self, key] = self._load(*key)
-        call = loaded.on(jax.default_device.value or jax.devices()[0])
-        return jax.tree.unflatten(loaded.structure, call(*leaves))
+        if any(isinstance(leaf, jax.core.Tracer) for group in leaves for leaf in group):
+            return self.function(*arguments, **static)
+        with jax.enable_x64(False):
+            program = self._program(leaves, structures, static).ready()
+            return jax.tree.unflatten(program.structure, program.loaded()(*leaves))
 
-    def _load(self, structures: tuple, types: tuple, static: tuple) -> _Loaded:
-        function = self._function
-        path = _path_of(function.__module__, function.__qualname__, structures, types, static)
-        kept = _read(path) if path else None
-        if kept is None:
-            kept = _trace(partial(function, **dict(static)), structures, types)
-            if path and running_sources():
-                _write(path, kept)
-        module, structure = kept
-        call = jax.export.deserialize(module).call
-
-        @cache
-        def on(device: jax.Device) -> Callable[..., list[jax.Array]]:
-            # Left open, arguments from the host and from a program would compile separately.
-            place = jax.sharding.SingleDeviceSharding(device)
-            return jax.jit(call, in_shardings=place, donate_argnums=self._donated)
-
-        return _Loaded(on, structure)
+    def _program(self, leaves: tuple, structures: tuple, static: dict[str, Any]) -> "_Program":
+        types = tuple(tuple(map(_type_of, group)) for group in leaves)
+        call = self, structures, types, tuple(static.items())
+        return _programs.get(call) or _programs.setdefault(call, _Program(*call))
 
 
-def _trace(function: Callable, structures: tuple, types: tuple) -> tuple[bytearray, Any]:
-    structure = None
-
-    def program(*leaves: list[jax.Array]) -> list[jax.Array]:
-        nonlocal structure
-        result = function(*map(jax.tree.unflatten, structures, leaves))
-        flat, structure = jax.tree.flatten(result)
-        return flat
-
-    shapes = (
-        [jax.ShapeDtypeStruct(t.shape, t.dtype, weak_type=t.weak_type) for t in group]
-        for group in types
-    )
-    return jax.export.export(jax.jit(program))(*shapes).serialize(), structure
+def _type_of(leaf: Any) -> tuple[tuple[int, ...], np.dtype, bool]:
+    found = jax.typeof(leaf)
+    return found.shape, found.dtype, found.weak_type
 
 
-def _path_of(*call: object) -> Path | None:
-    """Named by all that tracing reads: our sources, the libraries, JAX's settings and the call."""
-    if not (sources := running_sources()):
-        return None
-    settings = {name: value for name, value in jax.config.values.items() if "cache" not in name}
-    del settings["jax_default_device"]
-    libraries = [*map(version, _LIBRARIES), jax.default_backend(), sorted(settings.items())]
-    name = hashlib.sha256(repr((sources, libraries, call)).encode()).hexdigest()
-    return cache_folder("traced") / f"{name}.trace"
+class _Program:
+    """A function, for one structure and type of its arguments."""
 
+    def __init__(self, owner: cached_jit, structures: tuple, types: tuple, static: tuple) -> None:
+        self._owner, self._structures, self._types, self._static = owner, structures, types, static
+        self._lock = threading.Lock()
+        self._checked_in = -1
+        self._key: str | None = None
+        self._code: bytes | Callable = b""  # a function, for a program that calls back into Python
+        self._executables: dict[jax.Device, Callable] = {}
+        self.structure: Any = None  # of the result
 
-def _read(path: Path) -> Any:
-    # Trusted as far as JAX's cache beside it, which holds machine code.
-    with suppress(OSError):
-        digest, content = (whole := path.read_bytes())[:32], whole[32:]
-        if digest == hashlib.sha256(content).digest():
-            return pickle.loads(content)
-    return None
+    def ready(self) -> "_Program":
+        """Code may have been patched between runs, so each run checks it again."""
+        with self._lock:
+            if self._checked_in != (run := runtime.runs_begun):
+                call = self._owner.function, self._owner.donated, self._structures, self._static
+                key = cache_key(call, repr(self._types), native.compiler_settings())
+                if key is None or key != self._key:
+                    code = self._fetch(key) or self._build(key)
+                    if code != self._code:
+                        self._code, self._executables = code, {}
+                self._key, self._checked_in = key, run
+        return self
 
+    def loaded(self) -> Callable[..., list[jax.Array]]:
+        if callable(self._code):
+            return self._code
+        if (device := native.current_device()) not in self._executables:
+            self._executables[device] = native.load_executable(self._code, device)
+        return self._executables[device]
 
-def _write(path: Path, kept: Any) -> None:
-    content = pickle.dumps(kept)
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, hashlib.sha256(content).digest() + content)
-        for oldest in sorted(path.parent.glob("*.trace"), key=os.path.getmtime)[:-_MOST_TRACES]:
-            oldest.unlink()
+    def _fetch(self, key: str | None) -> bytes | None:
+        if (entry := _TRACED.get(key)) is None:
+            return None
+        code_key, self.structure = pickle.loads(entry)
+        return native.COMPILED.get(code_key)
+
+    def _build(self, key: str | None) -> bytes | Callable:
+        function = partial(self._owner.function, **dict(self._static))
+
+        def program(*leaves: list[jax.Array]) -> list[jax.Array]:
+            # JAX would otherwise reuse its traces of inner functions, whatever was patched since.
+            with native.tracing_of(key or object()):
+                result = function(*map(jax.tree.unflatten, self._structures, leaves))
+            flat, self.structure = jax.tree.flatten(result)
+            return flat
+
+        shapes = [
+            [jax.ShapeDtypeStruct(shape, dtype, weak_type=weak) for shape, dtype, weak in group]
+            for group in self._types
+        ]
+        jitted = jax.jit(program, donate_argnums=self._owner.donated)
+        with jax.default_device(None):
+            lowered = jitted.lower(*shapes)
+        if native.calls_python(lowered):
+            return jitted
+        code_key, code = native.compile_once(lowered, {})
+        if key:
+            _TRACED.put(key, pickle.dumps((code_key, self.structure)))
+        return code

@@ -5,16 +5,19 @@ import gc
 import os
 import platform
 import sys
-import warnings
 from contextlib import suppress
 
 from dialrl.backend.caches import cache_folder
 
-_CACHE_BYTES = 2**31
+runs_begun = 0  # programs check their code again when this changes
 
 
 def configure_jax() -> None:
-    """Set our defaults without importing JAX. Whatever the environment already sets stands."""
+    """Begin a run: set our defaults without importing JAX. What the environment sets stands."""
+    global runs_begun
+    runs_begun += 1
+    # On a GPU, JAX would take 75% of the memory in each of a sweep's processes.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     # These programs are too small to gain from XLA's thread pool. On one thread each, they also
     # round the same way whatever the number of cores.
     os.environ.setdefault("PJRT_NPROC", "1")
@@ -22,13 +25,12 @@ def configure_jax() -> None:
     _default("jax_traceback_in_locations_limit", 0)  # programs compile and load sooner without
     _default("jax_persistent_cache_min_compile_time_secs", 0.0)
 
-    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         with suppress(OSError):
             folder = cache_folder("compiled")
             folder.mkdir(parents=True, exist_ok=True)
             _default("jax_compilation_cache_dir", str(folder))
-            _default("jax_compilation_cache_max_size", _CACHE_BYTES)  # also makes JAX lock it
+            _default("jax_compilation_cache_max_size", 2**31)
 
 
 def _default(option: str, value: object) -> None:

@@ -10,11 +10,10 @@ import queue
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from functools import cache
-from typing import Any
 
 import jax
-from jaxlib.xla_client import make_cpu_client
+
+from dialrl.backend.native import worker_device
 
 
 class Workers:
@@ -28,7 +27,7 @@ class Workers:
         count = worker_count(len(jobs), self._cores)
         devices: queue.LifoQueue[jax.Device] = queue.LifoQueue()
         for number in reversed(range(count)):
-            devices.put(_device(number))
+            devices.put(worker_device(number))
 
         def work(number: int) -> None:
             if number:
@@ -57,11 +56,3 @@ class Workers:
 def worker_count(jobs: int, cores: int) -> int:
     """A few more than the cores, where that saves a last round in which some would be idle."""
     return max(1, math.ceil(jobs / max(1, jobs // cores)))
-
-
-@cache
-def _device(number: int) -> jax.Device:
-    if jax.default_backend() != "cpu":
-        return jax.devices()[0]
-    client: Any = make_cpu_client()  # runtime.configure_jax sets the size of its pool
-    return client.devices()[0]
