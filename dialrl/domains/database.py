@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from dialrl.domains.limits import MAX_ROWS, refuse_over
+from dialrl.domains.domain import MAX_ROWS, refuse_over
 from dialrl.errors import UserError
 
 

@@ -5,8 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from dialrl.domains import database
-from dialrl.domains.domain import DONTCARE, NAME, NOT_AVAILABLE, Domain
-from dialrl.domains.limits import MAX_COLUMNS, MAX_SEARCH_SLOTS, MAX_VALUES, refuse_over
+from dialrl.domains.domain import (
+    DONTCARE,
+    MAX_COLUMNS,
+    MAX_SEARCH_SLOTS,
+    MAX_VALUES,
+    NAME,
+    NOT_AVAILABLE,
+    Domain,
+    refuse_over,
+)
 from dialrl.errors import UserError
 
 RULES_SUFFIX = "-rules.json"

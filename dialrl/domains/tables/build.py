@@ -6,8 +6,15 @@ from collections import Counter
 from itertools import compress
 from typing import NamedTuple
 
-from dialrl.domains.domain import NAME, NOT_AVAILABLE, Domain, Ranges
-from dialrl.domains.limits import MAX_SEARCH_SLOTS, MAX_VALUES, refuse_over
+from dialrl.domains.domain import (
+    MAX_SEARCH_SLOTS,
+    MAX_VALUES,
+    NAME,
+    NOT_AVAILABLE,
+    Domain,
+    Ranges,
+    refuse_over,
+)
 from dialrl.domains.tables.columns import Column, read_columns
 from dialrl.domains.tables.layout import Table, read_table
 from dialrl.domains.tables.numbers import even_edges, range_names

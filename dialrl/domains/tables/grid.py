@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, time
 from typing import NamedTuple
 
-from dialrl.domains.limits import MAX_COLUMNS, MAX_ROWS, refuse_over
+from dialrl.domains.domain import MAX_COLUMNS, MAX_ROWS, refuse_over
 from dialrl.domains.tables.settings import TableSettings
 from dialrl.errors import UserError
 from dialrl.text import fold, some, tidy

@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from dialrl.domains.limits import MAX_MEGABYTES, refuse_over
+from dialrl.domains.domain import MAX_MEGABYTES, refuse_over
 from dialrl.domains.tables.grid import TOP_ROWS, Grid, Row, check_size
 from dialrl.domains.tables.numbers import read_amount
 from dialrl.domains.tables.settings import TableSettings

@@ -9,7 +9,7 @@ from typing import Any
 import openpyxl
 from python_calamine import CalamineError, CalamineWorkbook
 
-from dialrl.domains.limits import MAX_MEGABYTES, refuse_over
+from dialrl.domains.domain import MAX_MEGABYTES, refuse_over
 from dialrl.domains.tables.grid import TOP_ROWS, Grid, choose, gather
 from dialrl.domains.tables.settings import TableSettings
 from dialrl.errors import UserError

@@ -10,7 +10,7 @@ from contextlib import closing
 import openpyxl
 import pytest
 
-from dialrl.domains import limits
+from dialrl.domains import domain as limits
 from dialrl.domains.catalogue import load_domain
 from dialrl.errors import UserError
 
