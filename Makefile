@@ -8,7 +8,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check 
 EXPERIMENTS := $(basename $(notdir $(wildcard conf/experiment/[a-z]*.yaml)))
 RESULTS ?= outputs/reproduce
 
-.PHONY: install train test lint check-install agreement bench reproduce $(EXPERIMENTS)
+.PHONY: install train test test-slow lint check-install agreement pairs bench reproduce $(EXPERIMENTS)
 
 install: $(INSTALLED)
 
@@ -27,7 +27,11 @@ train: $(INSTALLED)
 	$(BIN)/dialrl train $(ARGS)
 
 test: $(TOOLS)
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile -m 'not slow' $(ARGS)
+
+# The docs' commands, the agreement with the originals, and whatever else compiles for long.
+test-slow: $(TOOLS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile -m slow $(ARGS)
 
 lint: $(TOOLS)
 	$(BIN)/ruff check .
@@ -43,6 +47,10 @@ check-install:
 agreement: $(INSTALLED)
 	$(BIN)/python -m scripts.agreement
 	$(BIN)/python -m scripts.agreement_tcbot
+
+# Trains every agent on every simulator, and holds each to a floor.
+pairs: $(INSTALLED)
+	$(BIN)/python -m scripts.check_pairs $(ARGS)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m scripts.bench $(ARGS)
