@@ -1,6 +1,6 @@
 """Q-learning with one small network for all slots. See docs/reference/algorithms/slotq.md."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,12 +18,15 @@ from dialrl.core import Agent, Dialogues, Observation, Statistics, Views, static
 
 Scalar = Float[Array, ""]
 Scores = Float[Array, "*turns actions"]
+Legal = Bool[Array, "*turns actions"]
 PerStep = Float[Array, "window windows"]
 
 _WIDEST_GAP = 0.3  # of a success; a larger shortfall needs no widening
 
 
 class Networks(NamedTuple):
+    """Three copies of the weights, and the state of Adam."""
+
     online: Network
     target: Network
     average: Network  # the one that is tested and saved
@@ -31,13 +34,18 @@ class Networks(NamedTuple):
 
 
 class Learner(NamedTuple):
+    """All that training carries."""
+
     networks: Networks
     replay: TurnReplay
     head_start: Scalar  # dialogues that its first weights are taken to be worth
 
 
 class SlotQ(Agent, kw_only=True):
-    """The fields are explained in conf/algo/slotq.yaml."""
+    """The fields are explained in conf/algo/slotq.yaml.
+
+    `anneal` falls from 1 to 0 as dialogues accumulate, and takes each `_start` rate to its `_end`.
+    """
 
     slot_units: int = static()
     context_units: int = static()
@@ -75,6 +83,8 @@ class SlotQ(Agent, kw_only=True):
     epsilon_end: float
     epsilon_dialogues: int
 
+    fits_any_actions: ClassVar[bool] = True
+
     @property
     def views(self) -> tuple[str, ...]:
         return ("slots", "dialogue", "actions", "progress")
@@ -85,7 +95,9 @@ class SlotQ(Agent, kw_only=True):
             weights, self.spec, views, self.deep_scale, self.linear_scale
         )
         checks = np.isin(np.arange(self.spec.actions), np.array(self.spec.slot_actions)[:, 1:])
-        _, timely, known = jnp.unstack(views["actions"], axis=-1)
+        timely, known = (
+            self._feature(views, "actions", name) for name in ("timely", "already_known")
+        )
         reluctance = (
             self.timely_prior * (1 - timely)
             + self.checking_prior * checks
@@ -110,7 +122,12 @@ class SlotQ(Agent, kw_only=True):
     def act(
         self, weights: Network, memory: None, observation: Observation, key: Key
     ) -> tuple[Int[Array, ""], None]:
-        return greedy(self.q_values(weights, observation.views), _choices(*observation)), None
+        return greedy(self.q_values(weights, observation.views), self._choices(*observation)), None
+
+    def action_values(
+        self, weights: Network, memory: None, observation: Observation
+    ) -> dict[str, Scores]:
+        return {"Q": self.q_values(weights, observation.views)}
 
     def explore(
         self,
@@ -123,7 +140,9 @@ class SlotQ(Agent, kw_only=True):
         """At random, all the slots together weigh as much as one would."""
         draws, slot_actions = Draws(key), self.spec.slot_actions
         about_slot = np.isin(np.arange(self.spec.actions), slot_actions)
-        random = draws.weighted(_choices(*observation) / np.where(about_slot, len(slot_actions), 1))
+        random = draws.weighted(
+            self._choices(*observation) / np.where(about_slot, len(slot_actions), 1)
+        )
         best, _ = self.act(learner.networks.online, None, observation, key)
         epsilon = annealed(
             self.epsilon_start, self.epsilon_end, self.epsilon_dialogues, dialogues_seen
@@ -134,8 +153,8 @@ class SlotQ(Agent, kw_only=True):
         self, learner: Learner, fresh: Dialogues, dialogues_seen: Int[Array, ""], key: Key
     ) -> tuple[Learner, Statistics]:
         replay = learner.replay.add(fresh)
-        early = self.settling / (self.settling + learner.head_start + dialogues_seen)
-        updates = jnp.ceil(self.update_every * _blend(self.updates_start, self.updates_end, early))
+        anneal = self.settling / (self.settling + learner.head_start + dialogues_seen)
+        updates = jnp.ceil(self.update_every * _blend(self.updates_start, self.updates_end, anneal))
 
         def update(index: Int[Array, ""], carry: tuple[Networks, Scalar]) -> tuple:
             networks, total = carry
@@ -143,24 +162,24 @@ class SlotQ(Agent, kw_only=True):
             rows = (starts + np.arange(self.window + 1)[:, None]) % replay.size
             turns = jax.tree.map(lambda stored: stored[rows], replay.turns)
             loss, gradient = jax.value_and_grad(self.loss)(
-                networks.online, networks.target, turns, early
+                networks.online, networks.target, turns, anneal
             )
-            return self._descend(networks, gradient, early), total + loss
+            return self._apply_gradient(networks, gradient, anneal), total + loss
 
         networks, total = jax.lax.fori_loop(
             0, updates.astype(jnp.int32), update, (learner.networks, 0.0)
         )
         return Learner(networks, replay, learner.head_start), {"td_loss": total / updates}
 
-    def loss(self, online: Network, target: Network, turns: StoredTurns, early: Scalar) -> Scalar:
+    def loss(self, online: Network, target: Network, turns: StoredTurns, anneal: Scalar) -> Scalar:
         """Double Q(lambda) on windows of consecutive turns, with axes [window + 1, windows]."""
         views = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), turns.views)
         q, q_target = (self.q_values(w, views).reshape(turns.legal.shape) for w in (online, target))
-        best = greedy(q, _choices(turns.views, turns.legal))
+        best = greedy(q, self._choices(turns.views, turns.legal))
         value = chosen(q_target, best)
         returns = window_returns(
-            self.training_reward(turns, early),
-            ~turns.last[:-1] * _blend(self.discount_start, self.discount_end, early),
+            self.training_reward(turns, anneal),
+            ~turns.last[:-1] * _blend(self.discount_start, self.discount_end, anneal),
             value[1:],
             self.trace_decay * (best == turns.action)[1:],
         )
@@ -169,11 +188,14 @@ class SlotQ(Agent, kw_only=True):
         wanted = jax.lax.stop_gradient(returns - self.gap * shortfall[:-1])
         return optax.l2_loss(chosen(q, turns.action)[:-1], wanted).mean()
 
-    def training_reward(self, turns: StoredTurns, early: Scalar) -> PerStep:
+    def training_reward(self, turns: StoredTurns, anneal: Scalar) -> PerStep:
         """The benchmark's reward in successes, and hints that fade as dialogues accumulate."""
         reward = turns.reward[:-1] / self.spec.success_reward
-        known, unanswered, repeats = jnp.unstack(jnp.diff(turns.views["progress"], axis=0), axis=-1)
-        timely = chosen(turns.views["actions"][..., 1], turns.action)[:-1]
+        known, unanswered, repeats = (
+            jnp.diff(self._feature(turns.views, "progress", name), axis=0)
+            for name in ("known", "unanswered", "repeats")
+        )
+        timely = chosen(self._feature(turns.views, "actions", "timely"), turns.action)[:-1]
         hints = (
             self.information_reward * known
             + self.answer_reward * jax.nn.relu(-unanswered)
@@ -182,12 +204,19 @@ class SlotQ(Agent, kw_only=True):
             - self.repeat_cost * repeats
         )
         reward = jnp.where(reward < 0, self.turn_cost * reward, reward)
-        return reward + jnp.where(turns.last[:-1], 0, early * hints)
+        return reward + jnp.where(turns.last[:-1], 0, anneal * hints)
 
-    def _descend(self, networks: Networks, gradient: Network, early: Scalar) -> Networks:
+    def _feature(self, views: Views, view: str, block: str) -> Float[Array, "..."]:
+        return views[view][..., self.spec.view(view).block(block).start]
+
+    def _choices(self, views: Views, legal: Legal) -> Legal:
+        """The actions that the mask allows and that would make sense to a person."""
+        return legal & (self._feature(views, "actions", "senseless") == 0)
+
+    def _apply_gradient(self, networks: Networks, gradient: Network, anneal: Scalar) -> Networks:
         """AdamW, with a decay of their own for the output layers."""
-        of_heads = _blend(self.head_decay_start, self.head_decay_end, early)
-        of_others = _blend(self.weight_decay_start, self.weight_decay_end, early)
+        of_heads = _blend(self.head_decay_start, self.head_decay_end, anneal)
+        of_others = _blend(self.weight_decay_start, self.weight_decay_end, anneal)
         direction, optimiser = optax.scale_by_adam().update(gradient, networks.optimiser)
 
         def moved(path: jax.tree_util.KeyPath, weight: Array, step: Array) -> Array:
@@ -195,7 +224,7 @@ class SlotQ(Agent, kw_only=True):
             return weight - self.learning_rate * (step + decay * weight)
 
         online = jax.tree.map_with_path(moved, networks.online, direction)
-        average_rate = _blend(self.average_rate_start, self.average_rate_end, early)
+        average_rate = _blend(self.average_rate_start, self.average_rate_end, anneal)
         return Networks(
             online,
             optax.incremental_update(online, networks.target, self.target_rate),
@@ -216,13 +245,8 @@ def window_returns(
     return jnp.stack(returns[::-1])
 
 
-def _choices(views: Views, legal: Bool[Array, "*turns actions"]) -> Bool[Array, "*turns actions"]:
-    """The actions that the mask allows and that would make sense to a person."""
-    return legal & (views["actions"][..., 0] == 0)
-
-
-def _blend(start: float, end: float, early: Scalar) -> Scalar:
-    return end + (start - end) * early
+def _blend(start: float, end: float, anneal: Scalar) -> Scalar:
+    return end + (start - end) * anneal
 
 
 def _networks_from(weights: Network) -> Networks:

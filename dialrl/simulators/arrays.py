@@ -8,6 +8,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
 
+from dialrl.errors import UserError
+
 T = TypeVar("T")
 Flag = Bool[Array, ""]
 Index = Int[Array, ""]
@@ -67,3 +69,15 @@ def add_at(
 
     # `one_by_one` cannot compile a scatter.
     return lax.while_loop(lambda carry: carry[0] < len(places), add, (next_after(-1), totals))[1]
+
+
+def held_out(groups: Int[np.ndarray, "goals"], share: float) -> Bool[np.ndarray, "goals"]:
+    """On the host: the goals kept for tests, the same for every seed. A group stays together."""
+    distinct, group = np.unique(groups, return_inverse=True)
+    count = round(share * len(distinct))
+    if not 0 < count < len(distinct):
+        raise UserError(
+            f"sim.held_out_goals={share:g} leaves no goal for {'training' if count else 'tests'}:"
+            f" this domain has {len(distinct):,} distinct goals. Use a share nearer to 0.5."
+        )
+    return np.random.RandomState(0).permutation(len(distinct))[group] < count

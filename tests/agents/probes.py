@@ -11,12 +11,16 @@ import numpy as np
 
 from dialrl.backend.draws import Draws
 from dialrl.core import Block, Observation, Outcome, Simulator, Spec, System, TimeStep, View
+from dialrl.simulators.pydial.system.slot_features import ACTION_FEATURES, PROGRESS_FEATURES
 
 PLACES, ACTIONS, END = 4, 3, -1
 SUCCESS_REWARD = 20.0
 
 _BLOCKS = (Block("user_act", 0, 2), Block("user_informs", 2, 3), Block("user_requests", 3, 4))
-_HINTS = (View("actions", (ACTIONS, 3)), View("progress", (3,)))  # all zero: they hint nothing
+_HINTS = (  # all zero: they hint nothing
+    View.of("actions", ACTION_FEATURES)._replace(shape=(ACTIONS, 3)),
+    View.of("progress", PROGRESS_FEATURES),
+)
 SPEC = Spec(
     action_names=("left", "middle", "right"),
     views=(

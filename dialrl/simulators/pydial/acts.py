@@ -44,6 +44,7 @@ NONE = BARE - 2  # as in inform(name=none)
 GIVEN = BARE - 3  # a value that no rule looks at, such as a phone number
 TYPE = (1 << SLOT_BITS) - 1  # the pseudo-slot of inform(type=restaurant)
 NO_SLOT = TYPE - 1  # as in inform(=dontcare)
+FILTER = TYPE - 2  # a wish about a column that is no search slot; the row filter holds it
 
 Items = Int[Array, "*items"]
 

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from dialrl.simulators.pydial.ontology import Room
 from dialrl.simulators.pydial.system.beliefs import tie_ranks
 from scripts.agreement import MOST_GAP, compare, recorded_domain, widest_gap
 from scripts.replay_pydial import read_traces, replay
@@ -42,7 +43,7 @@ def test_ties_in_an_empty_slot_fall_as_they_do_in_the_original(reference, real_d
     domains = json.loads((reference / "pydial_env.json").read_text())["domains"]
     for name, recorded in domains.items():
         domain = recorded_domain(name, None)
-        ranks = tie_ranks(domain, domain.search_slots)
+        ranks = tie_ranks(domain, domain.search_slots, Room.of(domain).first_spare)
         ours = {
             slot: [domain.informable[slot][value - 1] for value in row.argsort()[:2]]
             for slot, row in zip(domain.search_slots, ranks, strict=True)

@@ -6,9 +6,9 @@ import pytest
 
 from dialrl.domains.catalogue import load_domain
 from dialrl.simulators.pydial.acts import Act, Kind
-from dialrl.simulators.pydial.hash_order import python2_order
+from dialrl.simulators.pydial.ontology import python2_order
 from dialrl.simulators.pydial.simulator import PyDial
-from dialrl.simulators.pydial.user.neighbours import neighbour_table
+from dialrl.simulators.pydial.user.errors import neighbour_table
 from dialrl.training.evaluate import transcribe_tests
 from dialrl.training.policies import Random
 

@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int
 from dialrl.domains.domain import Domain
 from dialrl.simulators.arrays import add_at
 from dialrl.simulators.pydial.acts import DONTCARE, EMPTY, slot_of, value_of
-from dialrl.simulators.pydial.hash_order import python2_order
+from dialrl.simulators.pydial.ontology import python2_order
 
 
 class Leaders(NamedTuple):
@@ -27,8 +27,8 @@ class SlotBeliefs(NamedTuple):
     none: Float[Array, "slots"]  # the belief that the user has said nothing about it
 
     @classmethod
-    def blank(cls, sizes: tuple[int, ...]) -> "SlotBeliefs":
-        return cls(jnp.zeros((len(sizes), max(sizes) + 1)), jnp.ones(len(sizes)))
+    def blank(cls, shape: tuple[int, ...]) -> "SlotBeliefs":
+        return cls(jnp.zeros(shape), jnp.ones(shape[0]))
 
     def focus(
         self,
@@ -70,9 +70,10 @@ def _span(width: int) -> int:
     return 1 << (width - 1).bit_length()
 
 
-def tie_ranks(domain: Domain, slots: tuple[str, ...]) -> Int[np.ndarray, "slots values"]:
+def tie_ranks(
+    domain: Domain, slots: tuple[str, ...], width: int
+) -> Int[np.ndarray, "slots values"]:
     """A number for each value that is lowest for the winner of a tie, and ends in the value."""
-    width = max(len(domain.informable[slot]) for slot in slots) + 1
     latest = _LAST // _span(width) - 1
     places = np.full((len(slots), width), latest)
     for row, slot in zip(places, slots, strict=True):

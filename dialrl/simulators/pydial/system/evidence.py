@@ -12,6 +12,7 @@ from dialrl.simulators.pydial.acts import (
     BARE,
     DONTCARE,
     EMPTY,
+    FILTER,
     NO_SLOT,
     Act,
     Kind,
@@ -36,6 +37,8 @@ class Method(IntEnum):
 
 
 class Evidence(NamedTuple):
+    """What one hypothesis informs and requests, and how it searches."""
+
     informed: Int[Array, "width+1"]  # items, at most one a slot, among EMPTY
     requested: Int[Array, "width"]  # slots, among EMPTY
     method: Index
@@ -57,12 +60,12 @@ def evidence(act: Act, system_act: SystemAct, ontology: Ontology) -> Evidence:
     informs = first_match(
         (kind == Kind.CONFIRM, jnp.zeros_like(is_valued)),
         (kind == Kind.DENY, corrects),
-        otherwise=is_valued | is_slotless,
+        otherwise=is_valued | is_slotless | (slots == FILTER),
     )
 
     asked_about = system_act.items[0]
     answer = jnp.where(system_act.kind == Kind.REQUEST, item(slot_of(asked_about), DONTCARE), EMPTY)
-    stated = jnp.where(informs, jnp.where(is_slotless, answer, items), EMPTY)
+    stated = jnp.where(informs & (slots != FILTER), jnp.where(is_slotless, answer, items), EMPTY)
     affirms = (kind == Kind.AFFIRM) & (system_act.kind == Kind.CONFIRM)
     informed = _last_of_each_slot(jnp.append(jnp.where(affirms, asked_about, EMPTY), stated))
 

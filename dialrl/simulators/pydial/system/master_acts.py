@@ -107,6 +107,9 @@ def _search(
     is_offer, is_no_match = candidates.any(), ~rows.any()
 
     cells = rules.database.cells[row, : ontology.name + 1]
+    if ontology.has_wishes:  # of a list such as `Drama, Romance`, it names the wanted item
+        is_value = is_real(accepted) & ~rules.database.is_spare(accepted)
+        cells = jnp.append(jnp.where(is_value, accepted, cells[:-1]), cells[-1])
     some = _at_most_five(accepted != EMPTY, draws)
     values, said = first_match(
         (is_no_match, (accepted, is_real(accepted))),

@@ -11,7 +11,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, UInt32
 
-from dialrl.core import Block, View
+from dialrl.core import View
 from dialrl.simulators.arrays import Index
 from dialrl.simulators.pydial import database as row_sets
 from dialrl.simulators.pydial.acts import DONTCARE, EMPTY, USER_KINDS, is_real
@@ -198,8 +198,8 @@ VIEWS: dict[str, Callable[[TrackerRules, Tracker], Float[Array, "..."]]] = {
 
 def layouts(rules: TrackerRules) -> tuple[View, ...]:
     def view(name: str, rows: tuple[int, ...], sizes: dict[str, int]) -> View:
-        edges = np.cumsum([0, *sizes.values()]).tolist()
-        return View(name, (*rows, edges[-1]), tuple(map(Block, sizes, edges, edges[1:])))
+        row = View.of(name, sizes)
+        return row._replace(shape=rows + row.shape)
 
     return (
         view("slots", (rules.ontology.search_slots,), SLOT_FEATURES),
@@ -247,9 +247,7 @@ def _for_and_against(
 ) -> list[Float[Array, "slots"]]:
     """The belief that the user wants a row's value, and that they want another."""
     beliefs = tracker.search
-    search, width = beliefs.mass.shape
-    values = rules.database.cells[row, :search]
-    wanted = jnp.where(values < width, beliefs.mass[np.arange(search), values % width], 0)
+    wanted = rules.database.belief_in(row, beliefs.mass)
     return [wanted, jnp.maximum(1 - beliefs.none - beliefs.mass[:, DONTCARE] - wanted, 0)]
 
 
@@ -257,16 +255,13 @@ def _in_database(rules: TrackerRules, tracker: Tracker) -> list[Array]:
     """How each slot divides the rows, and what would match if it had been misheard."""
     now, database = tracker.now, rules.database
     search = rules.ontology.search_slots
-
-    def having(values: Int[Array, "slots"]) -> UInt32[Array, "slots words"]:
-        return database.rows_with[np.arange(search), jnp.maximum(values, DONTCARE)]
-
-    others_allow = _without_each(having(now.accepted)) & database.rows_with[0, DONTCARE]
-    with_top, with_second = map(having, now.leaders.values)
+    all_rows = database.matching(jnp.full(search, EMPTY))
+    others_allow = _without_each(database.having(now.accepted)) & all_rows
+    with_top, with_second = map(database.having, now.leaders.values)
     has_top, has_second = now.leaders.beliefs > 0
     spread = _spread(rules, now.rows)
     return [
-        _many(jnp.array(rules.ontology.sizes[:search])),
+        _many(rules.ontology.value_counts[:search]),
         spread,
         spread > 0,
         _many(row_sets.count(others_allow)),

@@ -5,12 +5,28 @@ from dataclasses import dataclass
 from jaxtyping import Array, Int
 
 SLOT_ACTIONS = REQUEST, CONFIRM, SELECT = range(3)
-_SLOT_VERBS = ("request", "confirm", "select")
-_GLOBAL = ("inform", "inform_byname", "inform_alternatives", "bye", "repeat", "reqmore", "restart")
+_SLOT_VERBS = {
+    "request": "ask which {} the user wants",
+    "confirm": "check the likeliest {}",
+    "select": "ask the user to choose between the two likeliest values of {}",
+}
+_GLOBAL = {
+    "inform": "offer a match for what the user wants, or say that there is none",
+    "inform_byname": "answer the user's question about the named or offered item",
+    "inform_alternatives": "offer another match",
+    "bye": "end the dialogue",
+    "repeat": "never allowed",
+    "reqmore": "ask whether the user needs anything else",
+    "restart": "never allowed",
+}
 
 
-def action_names(search_slots: tuple[str, ...]) -> tuple[str, ...]:
-    return (*(f"{verb}_{slot}" for slot in search_slots for verb in _SLOT_VERBS), *_GLOBAL)
+def described_actions(search_slots: tuple[str, ...]) -> dict[str, str]:
+    """Each action's name and what it does, in order."""
+    verbs = _SLOT_VERBS.items()
+    return {
+        f"{v}_{slot}": does.format(slot) for slot in search_slots for v, does in verbs
+    } | _GLOBAL
 
 
 @dataclass(frozen=True)
@@ -24,7 +40,7 @@ class Actions:
         return len(SLOT_ACTIONS) * slot + verb
 
     def _global(self, name: str) -> int:
-        return len(SLOT_ACTIONS) * self.search_slots + _GLOBAL.index(name)
+        return len(SLOT_ACTIONS) * self.search_slots + list(_GLOBAL).index(name)
 
     @property
     def inform(self) -> int:

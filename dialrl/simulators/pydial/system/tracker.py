@@ -14,7 +14,7 @@ from dialrl.domains.domain import Domain
 from dialrl.simulators.arrays import Flag, Index, first_match, first_true, put
 from dialrl.simulators.pydial.acts import EMPTY, USER_KINDS, Act, Kind, NBest, SystemAct, slot_of
 from dialrl.simulators.pydial.database import Constraints, Database, Rows
-from dialrl.simulators.pydial.ontology import Ontology, slot_names, system_act_width
+from dialrl.simulators.pydial.ontology import Ontology, Room, informable_names, system_act_width
 from dialrl.simulators.pydial.system.beliefs import Leaders, SlotBeliefs, tie_ranks
 from dialrl.simulators.pydial.system.evidence import Method, evidence
 from dialrl.simulators.pydial.system.summary_actions import Actions
@@ -25,7 +25,7 @@ _MODE_TIES = np.array(
 )
 
 
-class Heard(NamedTuple):
+class Hearing(NamedTuple):
     """The latest n-best list, as total confidences."""
 
     kinds: Float[Array, "kinds"]
@@ -52,17 +52,19 @@ class History(NamedTuple):
     last_offered: Index
     last_offered_rows: Rows
     offered_rows: Rows  # those with a name offered since the latest name=none
-    taken: Int[Array, "actions"]  # how often each summary action was
+    taken: Int[Array, "actions"]  # how often each summary action was taken
     repeats: Index  # how often an act was the same as the one before it
 
 
 class Tracker(NamedTuple):
+    """The state of the system's side."""
+
     search: SlotBeliefs
     others: SlotBeliefs  # `name`, then any other informable slots
     method: Float[Array, "methods"]
     requested: Float[Array, "slots"]
     wants_alternatives: Flag  # PyDial's latch
-    heard: Heard
+    heard: Hearing
     history: History
     now: Conclusions
 
@@ -92,13 +94,13 @@ class TrackerRules(struct.PyTreeNode):
     other_ties: Int[Array, "others names"]
 
     @staticmethod
-    def tables(domain: Domain) -> dict:
-        search, informable = len(domain.search_slots), slot_names(domain)[: len(domain.informable)]
+    def tables(domain: Domain, room: Room) -> dict:
+        search, informable = len(domain.search_slots), informable_names(domain)
         return {
-            "ontology": Ontology.of(domain),
-            "database": Database.of(domain),
-            "search_ties": tie_ranks(domain, informable[:search]),
-            "other_ties": tie_ranks(domain, informable[search:]),
+            "ontology": Ontology.of(domain, room),
+            "database": Database.of(domain, room),
+            "search_ties": tie_ranks(domain, informable[:search], room.first_spare + room.spares),
+            "other_ties": tie_ranks(domain, informable[search:], room.names + 1),
         }
 
     @property
@@ -119,12 +121,12 @@ class TrackerRules(struct.PyTreeNode):
         nothing = jnp.full(search, EMPTY, jnp.int32)
         taken = jnp.zeros(self.actions.count, jnp.int32)
         return Tracker(
-            search=SlotBeliefs.blank(ontology.sizes[:search]),
-            others=SlotBeliefs.blank(ontology.sizes[search:]),
+            search=SlotBeliefs.blank(self.search_ties.shape),
+            others=SlotBeliefs.blank(self.other_ties.shape),
             method=put(jnp.zeros(len(Method)), Method.NONE, 1.0),
             requested=jnp.zeros(ontology.slots),
             wants_alternatives=no,
-            heard=Heard(
+            heard=Hearing(
                 *map(jnp.zeros, (len(USER_KINDS), ontology.informable_slots, ontology.slots))
             ),
             history=History(self.hello(), none, no_rows, no_rows, taken, jnp.int32(0)),
@@ -149,11 +151,11 @@ class TrackerRules(struct.PyTreeNode):
             now=tracker.now._replace(mode=_mode(method)),
         )
 
-        # Beliefs move only where something was informed.
+        # Beliefs move only where something was informed, but a row filter can change at any turn.
         search = self.ontology.search_slots
         of_search, of_others = heard.informed[:search], heard.informed[search:]
         beliefs, now = lax.cond(
-            of_search.any() | is_first,
+            of_search.any() | is_first | (self.database.row_filter is not None),
             lambda: self._narrow(tracker.search.focus(0, items, weights, of_search), tracker.now),
             lambda: (tracker.search, tracker.now),
         )
@@ -172,7 +174,7 @@ class TrackerRules(struct.PyTreeNode):
 
     def _weigh(
         self, nbest: NBest, last_act: SystemAct
-    ) -> tuple[Heard, Float[Array, "methods"], Int[Array, "hypotheses width"]]:
+    ) -> tuple[Hearing, Float[Array, "methods"], Int[Array, "hypotheses width"]]:
         """The total confidence in each piece of evidence, and the items that each act informs."""
         ontology, width = self.ontology, nbest.acts.items.shape[1]
 
@@ -183,7 +185,7 @@ class TrackerRules(struct.PyTreeNode):
         def weigh_first(items: int) -> tuple:
             acts = Act(nbest.acts.kind, nbest.acts.items[:, :items])
             found = jax.vmap(evidence, (0, None, None))(acts, last_act, ontology)
-            heard = Heard(
+            heard = Hearing(
                 total(acts.kind, len(USER_KINDS)),
                 total(slot_of(found.informed), ontology.informable_slots),
                 total(found.requested, ontology.slots),
@@ -198,7 +200,7 @@ class TrackerRules(struct.PyTreeNode):
         """Which values are accepted, and which rows they leave."""
         leaders = search.leaders(2, self.search_ties)
         top = leaders.beliefs[0]
-        threshold = 1 / (np.array(self.ontology.sizes[: len(top)]) - 0.1)
+        threshold = self.ontology.thresholds
         accepted = jnp.where((top > search.none) & (top > threshold), leaders.values[0], EMPTY)
         rows = self.database.matching(accepted)
         discriminable = self.database.discriminable(rows, accepted)
@@ -229,6 +231,8 @@ class TrackerRules(struct.PyTreeNode):
             taken=history.taken + (np.arange(len(history.taken)) == act.action),
             repeats=history.repeats + act.repeats(history.last_act),
         )
+        if self.ontology.has_wishes:
+            tracker = self._drop_name(tracker, act.is_offer & (act.action != self.actions.by_name))
         answered = put(act.is_offer & act.mentions(self.ontology.slots), self.ontology.name, False)
         return tracker._replace(
             requested=jnp.where(answered, 0, tracker.requested),
@@ -236,6 +240,16 @@ class TrackerRules(struct.PyTreeNode):
             & (act.action != self.actions.alternatives),
             history=history,
         )
+
+    def _drop_name(self, tracker: Tracker, found_by_search: Flag) -> Tracker:
+        """After a search, questions are about its offer. PyDial keeps to an earlier name."""
+        unnamed = tracker.now._replace(name=jnp.int32(EMPTY), name_belief=jnp.float32(0))
+        others, now = lax.cond(
+            found_by_search & (tracker.now.name_belief > 0),
+            lambda: (SlotBeliefs.blank(self.other_ties.shape), unnamed),
+            lambda: (tracker.others, tracker.now),
+        )
+        return tracker._replace(others=others, now=now)
 
 
 def _mode(method: Float[Array, "methods"]) -> Index:

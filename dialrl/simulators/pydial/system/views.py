@@ -28,6 +28,8 @@ SORTED_VALUES = 8  # of each slot; the mass beyond them is too small to move a l
 def belief(rules: TrackerRules, tracker: Tracker) -> Vector:
     """PyDial's flat vector. A slot gives its values, then NONE, then dontcare."""
     ontology, parts = rules.ontology, []
+    on_values = tracker.search._replace(mass=rules.database.on_values(tracker.search.mass))
+    tracker = tracker._replace(search=on_values)
     for slot in ontology.belief_order:
         beliefs, row = _beliefs_about(slot, rules, tracker)
         mass = beliefs.mass[row]
@@ -115,6 +117,8 @@ VIEWS: dict[str, Callable[[TrackerRules, Tracker], Float[Array, "..."]]] = {
     **slot_features.VIEWS,
 }
 
+VALUE_VIEWS = {"belief", "sorted_belief"}  # their width depends on the number of values
+
 
 def layouts(rules: TrackerRules, domain: Domain) -> tuple[View, ...]:
     """The shape and the named blocks of each view."""
@@ -128,7 +132,7 @@ def layouts(rules: TrackerRules, domain: Domain) -> tuple[View, ...]:
     }
     heard = {
         "user_act": len(USER_KINDS),
-        "user_informs": len(ontology.sizes),
+        "user_informs": ontology.informable_slots,
         "user_requests": slots,
     }
     context = {"inform_none": 1, "offered": 1}

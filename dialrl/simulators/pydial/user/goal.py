@@ -10,11 +10,13 @@ from jaxtyping import Array, Bool, Float, Int
 
 from dialrl.backend.draws import Draws, fold
 from dialrl.domains.domain import Domain
-from dialrl.domains.goals import goal_set
-from dialrl.simulators.arrays import Flag, Index, first_true, put, ranks, table
+from dialrl.domains.goals import ROW_GOALS, goal_set
+from dialrl.simulators.arrays import Flag, Index, first_true, held_out, put, ranks, table
 from dialrl.simulators.pydial.acts import DONTCARE, EMPTY, is_real, item, slot_of, value_of
 from dialrl.simulators.pydial.database import Database
-from dialrl.simulators.pydial.ontology import Ontology
+from dialrl.simulators.pydial.ontology import Ontology, Room
+
+OPENS_WITH_QUESTION, ASKS_TWO_THINGS, ASKS_NOTHING_ELSE = 0.15, 0.3, 0.5
 
 
 class Requests(NamedTuple):
@@ -47,7 +49,31 @@ class Requests(NamedTuple):
         return Requests(put(self.wanted, slot, True), put(self.filled, slot, False), name)
 
 
+class Question(NamedTuple):
+    """What a user asks about a named row before anything else."""
+
+    name: Index
+    asked: Bool[Array, "slots"]  # none, if they open in the usual way
+    unanswered: Bool[Array, "slots"]
+    is_all: Flag  # they have no search to go on to
+
+    @classmethod
+    def drawn(cls, ontology: Ontology, draws: Draws) -> "Question":
+        """About one or two slots of any row."""
+        asks = draws.chance(OPENS_WITH_QUESTION)
+        scores = put(draws.uniform((ontology.slots,)), ontology.name, 2)
+        asked = asks & (ranks(scores) <= draws.chance(ASKS_TWO_THINGS)) & (scores < 2)
+        name = 1 + draws.below(ontology.value_counts[ontology.name])
+        return cls(name, asked, asked, asks & draws.chance(ASKS_NOTHING_ELSE))
+
+    @property
+    def is_open(self) -> Flag:
+        return self.unanswered.any()
+
+
 class Goal(NamedTuple):
+    """The constraints that a row must meet, and what the user wants to be told of it."""
+
     values: Int[Array, "search+1"]  # each search slot's, then the accepted name; or EMPTY
     rejected: Index
     requests: Requests
@@ -121,15 +147,26 @@ class GoalTable(struct.PyTreeNode):
 
     constraints: Int[Array, "goals k"]
     reached: Float[Array, "goals"]  # the running sum of their probabilities
+    reached_in_training: Float[Array, "goals"]
 
     @classmethod
-    def of(cls, domain: Domain) -> "GoalTable":
+    def of(cls, domain: Domain, held_out_share: float) -> "GoalTable":
         slots, values, weights = goal_set(domain)
         sizes = np.array([len(domain.informable[slot]) for slot in domain.search_slots])
-        values = np.where(values == sizes[slots], DONTCARE, values + 1)
-        return cls(
-            table(item(slots, values)), table(np.cumsum(weights) / weights.sum(), np.float32)
-        )
+        spare = values - sizes[slots] - 1
+        codes = np.where(spare < 0, values + 1, Room.of(domain).first_spare + spare)
+        items = np.asarray(item(slots, np.where(spare == -1, DONTCARE, codes)))
+
+        sides = [weights, weights]
+        if held_out_share:
+            # Goals that differ only in what the user does not mind are the same goal.
+            real = np.sort(np.where(spare == -1, EMPTY, items), axis=1)
+            is_test = held_out(np.unique(real, axis=0, return_inverse=True)[1], held_out_share)
+            sides = [weights * is_test, weights * ~is_test]
+        padding = (0, ROW_GOALS - len(weights) if domain.goals == "wishes" else 0)
+        reached = (np.cumsum(np.pad(side, padding)) / side.sum() for side in sides)
+        items = np.pad(items, (padding, (0, 0)), "edge")
+        return cls(table(items), *(table(side, np.float32) for side in reached))
 
     def draw_constraints(self, draws: Draws) -> Int[Array, "k"]:
         """In random order."""

@@ -22,13 +22,12 @@ from dialrl.simulators.pydial.acts import (
     slot_of,
     value_of,
 )
-from dialrl.simulators.pydial.user.context import TurnContext, three_ways
-from dialrl.simulators.pydial.user.corrections import correct
-from dialrl.simulators.pydial.user.offers import on_inform
-from dialrl.simulators.pydial.user.user import User
+from dialrl.simulators.pydial.user.habits import three_ways
+from dialrl.simulators.pydial.user.offers import correct, on_inform
+from dialrl.simulators.pydial.user.user import TurnContext, User
 
 
-def react(user: User, scene: TurnContext, is_repeat: Flag) -> User:
+def react(user: User, context: TurnContext, is_repeat: Flag) -> User:
     """A repeated act costs patience, and with none left the user leaves without listening."""
     user = user._replace(patience=user.patience - is_repeat)
     reactions = {
@@ -39,20 +38,40 @@ def react(user: User, scene: TurnContext, is_repeat: Flag) -> User:
         Kind.REQMORE: on_reqmore,
         Kind.INFORM: on_inform,
     }
-    chosen = first_true((scene.act.kind == np.array(list(reactions))) & (user.patience > 0))
-    return lax.switch(chosen, [*reactions.values(), lambda user, _: user.leaving()], user, scene)
+    applies, branches = context.act.kind == np.array(list(reactions)), [*reactions.values()]
+    if user.question is not None:
+        applies, branches = jnp.append(user.question.is_open, applies), [press_question, *branches]
+    chosen = first_true(applies & (user.patience > 0))
+    return lax.switch(chosen, [*branches, lambda user, _: user.leaving()], user, context)
 
 
-def on_hello(user: User, scene: TurnContext) -> User:
-    greets = Draws(scene.key).chance(scene.habits.greeting)
-    return first_match((greets, user.replying(Kind.HELLO)), otherwise=user)
+def press_question(user: User, context: TurnContext) -> User:
+    """A user who came with a question about a name asks it until that row's cells are given."""
+    assert user.question is not None
+    act, ontology, question = context.act, context.ontology, user.question
+    is_answer = act.is_offer & (act.value_for(ontology.name) == question.name)
+    unanswered = question.unanswered & ~(is_answer & act.mentions(ontology.slots))
+    items = jnp.append(item(ontology.name, question.name), item(jnp.arange(ontology.slots), BARE))
+    asked = Act(
+        jnp.int32(Kind.REQUEST), gather_items(items, jnp.append(True, unanswered), USER_ITEMS)
+    )
+    user = user._replace(question=question._replace(unanswered=unanswered))
+    return first_match((unanswered.any(), user._replace(reply=asked)), otherwise=user)
 
 
-def on_request(user: User, scene: TurnContext) -> User:
+def on_hello(user: User, context: TurnContext) -> User:
+    greets = Draws(context.key).chance(context.habits.greeting)
+    greeting = first_match((greets, user.replying(Kind.HELLO)), otherwise=user)
+    if user.question is None:
+        return greeting
+    return first_match((user.question.is_open, press_question(user, context)), otherwise=greeting)
+
+
+def on_request(user: User, context: TurnContext) -> User:
     """The system asks: "Which <slot> would you like?"."""
-    goal, habits, draws = user.goal, scene.habits, Draws(scene.key)
-    slot = slot_of(scene.act.items[0])
-    order = scene.ontology.request_order
+    goal, habits, draws = user.goal, context.habits, Draws(context.key)
+    slot = slot_of(context.act.items[0])
+    order = context.ontology.request_order
     unfilled = goal.requests.unfilled[order]
     own_question = item(order[first_true(unfilled)], BARE)
     planned = user.agenda.inform_about(slot)
@@ -62,7 +81,7 @@ def on_request(user: User, scene: TurnContext) -> User:
         (
             goal.requests.has_name & unfilled.any(),
             user.replying(
-                Kind.REQUEST, item(scene.ontology.name, goal.requests.name), own_question
+                Kind.REQUEST, item(context.ontology.name, goal.requests.name), own_question
             ),
         ),
         (planned != EMPTY, user.replying(Kind.INFORM, planned)),
@@ -75,37 +94,37 @@ def on_request(user: User, scene: TurnContext) -> User:
     )
 
 
-def on_select(user: User, scene: TurnContext) -> User:
+def on_select(user: User, context: TurnContext) -> User:
     """The system asks: "Would you like <a> or <b>?". The user ignores both."""
-    slot = slot_of(scene.act.items[0])
+    slot = slot_of(context.act.items[0])
     wanted = jnp.where(user.goal.values[slot] == EMPTY, DONTCARE, user.goal.values[slot])
     return user.with_goal(user.goal.set(slot, wanted)).replying(Kind.INFORM, item(slot, wanted))
 
 
-def on_confirm(user: User, scene: TurnContext) -> User:
+def on_confirm(user: User, context: TurnContext) -> User:
     """The system asks: "You want <slot> to be <heard>, right?"."""
-    draws, stated = Draws(scene.key), scene.act.items[0]
+    draws, stated = Draws(context.key), context.act.items[0]
     slot, heard = slot_of(stated), value_of(stated)
     wanted = user.goal.values[slot]
     adds_more = (user.agenda.top()[0] == Kind.INFORM) & draws.chance(
-        scene.habits.affirm_combination
+        context.habits.affirm_combination
     )
     return first_match(
-        (is_real(wanted) & (wanted != heard), correct(user, stated, scene, draws)),
+        (is_real(wanted) & (wanted != heard), correct(user, stated, context, draws)),
         ((wanted == EMPTY) & is_real(heard), user.replying(Kind.NEGATE, item(slot, DONTCARE))),
         (adds_more, _affirming_top(user)),
         otherwise=user.replying(Kind.AFFIRM),
     )
 
 
-def on_reqmore(user: User, scene: TurnContext) -> User:
+def on_reqmore(user: User, context: TurnContext) -> User:
     """The system asks: "Can I help with anything else?"."""
-    goal, agenda, habits, draws = user.goal, user.agenda, scene.habits, Draws(scene.key)
+    goal, agenda, habits, draws = user.goal, user.agenda, context.habits, Draws(context.key)
     next_kind, next_item = agenda.top()
     has_more = agenda.has_pending & (slot_of(next_item) != TYPE)
     affirms = (next_kind == Kind.INFORM) & draws.chance(habits.comb_affirm_with_agd_item)
 
-    order = scene.ontology.request_order
+    order = context.ontology.request_order
     unfilled = goal.requests.unfilled[order]
     all_filled = ~unfilled.any()
     questions = agenda.push_each(Kind.REQUEST, item(order, BARE), unfilled)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import lax
 
-from dialrl.backend.draws import Draws, fold
+from dialrl.backend.draws import Draws, Key, fold
 from dialrl.simulators.arrays import Flag, Index, first_match, one_of, put
 from dialrl.simulators.pydial.acts import (
     DONTCARE,
@@ -15,18 +15,32 @@ from dialrl.simulators.pydial.acts import (
     TYPE,
     Act,
     Kind,
+    SystemAct,
     is_real,
     item,
     slot_of,
     value_of,
 )
+from dialrl.simulators.pydial.database import Database
 from dialrl.simulators.pydial.ontology import Ontology
 from dialrl.simulators.pydial.user.agenda import Agenda
-from dialrl.simulators.pydial.user.goal import Goal, Requests
-from dialrl.simulators.pydial.user.parameters import Habits
+from dialrl.simulators.pydial.user.goal import Goal, Question, Requests
+from dialrl.simulators.pydial.user.habits import Habits
+
+
+class TurnContext(NamedTuple):
+    """What a user's reaction can look at."""
+
+    act: SystemAct
+    habits: Habits
+    ontology: Ontology
+    database: Database
+    key: Key
 
 
 class User(NamedTuple):
+    """What the user wants, has yet to say, and will still put up with."""
+
     goal: Goal
     agenda: Agenda
     reply: Act  # lies on top of the agenda until it is spoken; null() if there is none
@@ -34,16 +48,22 @@ class User(NamedTuple):
     full_patience: Index
     has_weighed_offer: Flag
     gave_up: Flag
+    question: Question | None  # only the users of a table have one
 
     @classmethod
-    def new(cls, goal: Goal, constraints: Index, patience: Index) -> "User":
+    def new(
+        cls, goal: Goal, constraints: Index, patience: Index, question: Question | None = None
+    ) -> "User":
         """They plan to name the type of thing, then each of `constraints` in order."""
-        plan = jnp.append(constraints[::-1], item(TYPE, GIVEN))
+        opens_with_question = question is not None and question.is_open
+        plan = jnp.append(
+            constraints[::-1], jnp.where(opens_with_question, EMPTY, item(TYPE, GIVEN))
+        )
         # Room for a request of every slot, and for more stale confirms than can pile up.
         agenda = Agenda.blank(len(goal.requests.wanted) + 15)
         agenda = agenda.push_each(Kind.INFORM, plan, plan != EMPTY)
         no = jnp.bool_(False)
-        return cls(goal, agenda, Act.of(Kind.NULL), patience, patience, no, no)
+        return cls(goal, agenda, Act.of(Kind.NULL), patience, patience, no, no, question)
 
     def replying(self, kind: int, *items: Index) -> "User":
         return self._replace(reply=Act.of(kind, *items))

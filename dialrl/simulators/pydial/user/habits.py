@@ -1,11 +1,17 @@
 """The user's habits, with the ranges of PyDial's benchmark. They keep PyDial's own names."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Array, Float
 
+from dialrl.backend.draws import Draws
+from dialrl.errors import UserError
+from dialrl.simulators.arrays import Flag
+
 Chance = Float[Array, ""]
+Range = float | Sequence[float]  # one number, or the lowest and the highest
 
 
 class Habits(NamedTuple):
@@ -70,7 +76,27 @@ _UNFRIENDLY = _SAMPLED | {
 }
 
 
-def habit_ranges(user: str) -> Float[np.ndarray, "2 habits"]:
-    """The lowest and highest value of each habit."""
-    ranges = {"sampled": _SAMPLED, "unfriendly": _UNFRIENDLY}[user]
+def habit_ranges(user: str, changed: Mapping[str, Range | None]) -> Float[np.ndarray, "2 habits"]:
+    """The lowest and highest value of each habit: those of a kind of user, unless `changed`."""
+    ranges = {"sampled": _SAMPLED, "unfriendly": _UNFRIENDLY}[user] | {
+        name: ends(given) for name, given in changed.items() if given is not None
+    }
+    for first in (name for name in ranges if name.endswith("1")):
+        second = f"{first[:-1]}2"
+        if (total := ranges[first][1] + ranges[second][1]) > 1 + 1e-9:
+            raise UserError(
+                f"sim.habits.{first} and sim.habits.{second} are chances of two different replies,"
+                f" and can add up to {total:g}. Set both, so that they add up to 1 at most."
+            )
     return np.array([ranges[name] for name in Habits._fields], np.float32).T
+
+
+def ends(given: Range) -> tuple[float, float]:
+    low, high = np.broadcast_to(given, 2).tolist()
+    return low, high
+
+
+def three_ways(draws: Draws, first: Chance, second: Chance) -> tuple[Flag, Flag]:
+    """Whether one draw fell on the first of two exclusive chances, or on the second."""
+    drawn = draws.uniform()
+    return drawn < first, (drawn >= first) & (drawn < first + second)
