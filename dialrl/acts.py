@@ -100,12 +100,8 @@ def _limit(given: Any) -> Limit:
 
 Value = str | Condition
 Item = tuple[str | None, Value | None]  # a request has no value, and "I don't care" has no slot
-ItemsByKind = dict[str, tuple[Item, ...]]
 
 MOST_HYPOTHESES, MOST_ITEMS = 100, 32
-
-_LEADING_USER_KINDS = ("bye", "reqalts", "request", "confirm", "deny", "affirm", "negate", "hello")
-_LEADING_SYSTEM_KINDS = ("request", "confirm", "select", "inform", "bye", "reqmore")
 
 
 class Act(NamedTuple):
@@ -135,6 +131,7 @@ class Record(NamedTuple):
     domain: str | None = None
     success: bool | None = None
     where: str = ""  # the file and the line or call, for messages
+    part: str | None = None  # training, validation or test, where the corpus has its own split
 
 
 def word(text: Any) -> str:
@@ -145,27 +142,6 @@ def word(text: Any) -> str:
 @lru_cache(2**14)  # a corpus says the same few words again and again
 def _lowered(text: str) -> str:
     return tidy(text).lower()
-
-
-def one_user_act(found: ItemsByKind) -> Act:
-    """Other corpora give an utterance several acts, where PyDial has one with several items."""
-    act = _first_of((*_LEADING_USER_KINDS, "inform"), found)
-    return act if act.kind == "inform" else Act(act.kind, act.slots + found.get("inform", ()))
-
-
-def one_system_act(found: ItemsByKind, excluded: tuple[str, ...] = ()) -> Act:
-    """A no-match (`nooffer`) comes before an offer, and an offer before a question."""
-    informed = found.get("inform", ())
-    if "nooffer" in found:
-        return Act("inform", (("name", "none"), *found["nooffer"]), excluded)
-    if any(slot == "name" for slot, _ in informed):
-        return Act("inform", informed)
-    return _first_of(_LEADING_SYSTEM_KINDS, found)
-
-
-def _first_of(preferred: tuple[str, ...], found: ItemsByKind) -> Act:
-    kind = next((kind for kind in (*preferred, *found) if kind in found), "null")
-    return Act(kind, found.get(kind, ()))
 
 
 def n_best(entries: list[Heard]) -> tuple[Heard, ...]:
@@ -188,9 +164,9 @@ def reading(where: str) -> Iterator[None]:
     except KeyError as error:
         raise UserError(f"{where}: the field {error} is missing.") from None
     except (TypeError, AttributeError, IndexError, RecursionError) as error:
-        raise UserError(f"{where}: a field has the wrong form ({error}).") from None
+        raise UserError(f"{where}: a field has the wrong form ({tidy(str(error)):.200}).") from None
     except (ValueError, OverflowError) as error:
-        raise UserError(f"{where}: {error}.") from None
+        raise UserError(f"{where}: {tidy(str(error)):.300}.") from None
 
 
 _ACT = re.compile(r"\s*([A-Za-z]+)\((.*)\)\s*", re.DOTALL)

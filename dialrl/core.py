@@ -211,8 +211,11 @@ class System(PyTreeNode):
         raise NotImplementedError
 
     def handcrafted(self, tracker: Any, key: Key) -> Any:
-        """The act of the simulator's own rule-based policy."""
-        raise NotImplementedError
+        """The act of the simulator's own rule-based policy, if it has one."""
+        raise UserError(
+            f"{type(self).__name__} has no method handcrafted, which algo=handcrafted,"
+            " demos=simulated and an agent's warm start need."
+        )
 
     def say(self, tracker: Any, act: Any) -> Any:
         """The tracker after the system's act."""

@@ -1,6 +1,7 @@
 """Replay dialogues recorded from the original TC-Bot, forcing its draws, and compare every step.
 
-docs/reference/tcbot.md gives the format. Each forced draw is first checked to be one that our rules allow.
+docs/reference/tcbot.md gives the format. Each forced draw is first checked to be one that our
+rules allow.
 """
 
 import gzip
@@ -15,12 +16,12 @@ import numpy as np
 
 from dialrl.simulators.arrays import table
 from dialrl.simulators.tcbot import user
-from dialrl.simulators.tcbot.acts import ABSENT, NO_SLOT, SLOT, Label, SystemAct
+from dialrl.simulators.tcbot.acts import ABSENT, NO_SLOT, SLOT, Label, SystemAct, slot_names
 from dialrl.simulators.tcbot.domain import MovieDomain
 from dialrl.simulators.tcbot.files import SLOTS, parse_goals
+from dialrl.simulators.tcbot.knowledge import vocabulary_of
 from dialrl.simulators.tcbot.noise import INTACT, SWAPPED_SHARE, Errors
-from dialrl.simulators.tcbot.sets import slot_names
-from dialrl.simulators.tcbot.simulator import State, TCBot, vocabulary_of
+from dialrl.simulators.tcbot.simulator import State, TCBot
 
 Recorded = dict[str, Any]
 

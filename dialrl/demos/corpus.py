@@ -1,104 +1,130 @@
-"""From `demos=` to examples: read, rebuild, keep the usable turns, and account for the rest."""
+"""From `demos=` to examples: read, replay through the tracker, and account for every turn."""
 
-import contextlib
 import hashlib
 import io
 import json
-import zipfile
-import zlib
+import math
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
+import optax
+from jaxtyping import Array, ArrayLike, Bool, Int, PyTree
 
-from dialrl import __version__
-from dialrl.acts import Record
-from dialrl.backend.caches import cache_folder
-from dialrl.core import Simulator
-from dialrl.demos import convlab, dstc2, jsonl
+from dialrl.acts import Record, reading
+from dialrl.backend.caches import Cache
+from dialrl.backend.fingerprints import cache_key
+from dialrl.backend.programs import cached_jit
+from dialrl.core import Observation, Simulator, System
+from dialrl.demos import jsonl
 from dialrl.demos.archives import files_under, is_archive
-from dialrl.demos.dialects import dialect_of
-from dialrl.demos.examples import FEWEST_DIALOGUES, Examples
+from dialrl.demos.examples import FEWEST_DIALOGUES, Examples, joined
+from dialrl.demos.importers import read_dstc2, read_unified
 from dialrl.demos.playing import demonstrate
-from dialrl.demos.rebuild import NO_ACTION, rebuild
 from dialrl.demos.settings import Settings
-from dialrl.demos.tally import DROPPED, RULES, SKIPPED, Tally, commonest
 from dialrl.errors import UserError
-from dialrl.files import write_atomically
-from dialrl.simulators.pydial.simulator import PyDial
+from dialrl.simulators.logs import DROPPED, NO_ACTION, SKIPPED, Coded, LogCodec, Tally, commonest
 
-_IMPORTER = 3  # changes whenever the same files would give other examples
+CACHE = Cache("corpora", megabytes=512)
+_BLOCK = 512  # turns in one call, so that one program serves a corpus of any size
+_MOST_BYTES = 4 * 2**30  # of a corpus's views, and of its files
 _LINES = (".jsonl", ".ndjson", ".jsonl.gz")
 _READ_IN_A_FOLDER = {"dstc2": ("log.json", "label.json"), "file": ("dialogues.json", *_LINES)}
 
 
 class Corpus(NamedTuple):
+    """The usable turns, and what became of the others."""
+
     examples: Examples
     turns: int  # before any were dropped
     tally: dict[str, dict[str, int]]
+    parts: list[str | None] | None = None  # of each dialogue, if the corpus has its own split
 
 
-def load(settings: Settings, simulator: Simulator) -> Corpus:
+def load(settings: Settings, simulator: Simulator, views: tuple[str, ...] = ("belief",)) -> Corpus:
     if settings.path is None:
         if settings.noise is not None:
             simulator = simulator.with_noise(settings.noise, settings.noise)
-        played = demonstrate(simulator, settings.dialogues)
-        return _usable(
-            played, np.zeros(len(played.action), bool), simulator, Tally(), "demos=simulated"
-        )
+        played = demonstrate(simulator, settings.dialogues, views)
+        codec, ambiguous = LogCodec(simulator, [], Tally()), np.zeros(len(played.action), bool)
+        return _usable(played, ambiguous, codec, "demos=simulated")
     source, files = _locate(settings.name, settings.path)
-    cached = (
-        cache_folder("corpora") / f"{_content_key(settings.name, source, files, simulator)}.npz"
-    )
-    with contextlib.suppress(
-        OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error
-    ):
-        return _unpack(cached)
-    corpus = _import(settings.name, source, files, simulator)
-    with contextlib.suppress(OSError):
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(cached, _pack(corpus))
+    contents = [(file.relative_to(source).parts, _digest(file)) for file in files]
+    layout = source.is_dir(), is_archive(source), source.name.lower().endswith(_LINES)
+    key = cache_key(_import, _pack, settings.name, contents, layout, simulator, views)
+    if packed := CACHE.get(key):
+        return _unpack(packed, views)
+    corpus = _import(settings.name, source, files, simulator, views)
+    CACHE.put(key, _pack(corpus))
     return corpus
+
+
+def _digest(file: Path) -> str:
+    if not file.is_file():  # a pipe or a device might never end
+        raise UserError(f"{file} is not a plain file. Save the dialogues in one.")
+    if file.stat().st_size > _MOST_BYTES:
+        raise UserError(f"{file} is over the limit of 4 GB. Use a part of it.")
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def _locate(kind: str, path: Path) -> tuple[Path, list[Path]]:
     """The corpus and its files. A folder with none of them stands for the one archive in it."""
     if not path.is_dir():
         return path, [path]
-    inside = list(files_under(path))
+    inside = files_under(path)
     files = [file for file in inside if file.name.lower().endswith(_READ_IN_A_FOLDER[kind])]
     archives = list(filter(is_archive, inside))
     return (archives[0], archives) if not files and len(archives) == 1 else (path, files)
 
 
-def _import(kind: str, source: Path, files: list[Path], simulator: Simulator) -> Corpus:
+def _import(
+    kind: str, source: Path, files: list[Path], simulator: Simulator, views: tuple[str, ...]
+) -> Corpus:
     domain, tally = simulator.domain, Tally()
     if kind == "dstc2":
-        records = dstc2.read(source)
+        records = read_dstc2(source)
     else:
-        records = _read_files(source, files, getattr(domain, "entity", "movie"), tally)
+        records = _read_files(source, files, getattr(domain, "entity", domain.name), tally)
     if empty := sum(not record.turns for record in records):
         tally[SKIPPED]["no turns"] = empty
     if empty == len(records):
         raise UserError(f"{source} holds no dialogues.{_why(tally, SKIPPED)}")
-    dialect = dialect_of(simulator, records, tally)
-    examples, ambiguous = rebuild(simulator, dialect, records)
-    dialect.spelling.refuse_other_domains(domain.name)
-    return _usable(examples, ambiguous, simulator, tally, str(source))
+    turns = sum(len(record.turns) for record in records)
+    most = _MOST_BYTES // sum(4 * math.prod(simulator.spec.view(view).shape) for view in views)
+    if turns > most:
+        raise UserError(
+            f"{source} has {turns:,} turns, and {most:,} fit in 4 GB. Use a part of it."
+        )
+    codec = simulator.log_codec(records, tally) or LogCodec(simulator, records, tally)
+    examples, ambiguous = _replay(codec, records, views)
+    codec.spelling.refuse_other_domains(domain.name)
+    parts = [record.part for record in records]
+    corpus = _usable(examples, ambiguous, codec, str(source))
+    held = sum(parts[number] in ("validation", "test") for number in corpus.examples.dialogues)
+    if (left := len(corpus.examples.dialogues) - held) < FEWEST_DIALOGUES:
+        raise UserError(
+            f"{source} has {left} usable dialogues to train on, since its data_split keeps {held}"
+            " for validation and tests. Give its training part, or remove that field."
+        )
+    return corpus._replace(parts=parts) if held else corpus
 
 
 def _read_files(source: Path, files: list[Path], entity: str, tally: Tally) -> list[Record]:
     if source.is_dir():
         ours = [file for file in files if file.name.lower().endswith(_LINES)]
     else:
-        ours = [] if _is_convlab(source) else files
+        ours = [] if _is_unified(source) else files
     if files and not ours:
-        return list(convlab.read(source, entity, tally))
+        return list(read_unified(source, entity, tally))
     return [record for file in ours for record in jsonl.read(file)]
 
 
-def _is_convlab(file: Path) -> bool:
-    """Its JSON opens with a bracket, and ours with a brace."""
+def _is_unified(file: Path) -> bool:
+    """ConvLab-3's JSON opens with a bracket, and ours with a brace."""
     with file.open(encoding="utf-8-sig", errors="replace") as text:
         is_list = text.read(1024).lstrip().startswith("[")
     return is_archive(file) or (is_list and not file.name.lower().endswith(_LINES))
@@ -108,17 +134,70 @@ def _why(tally: Tally, heading: str) -> str:
     return f" {heading}: {commonest(tally[heading])}." if tally[heading] else ""
 
 
-def _usable(
-    examples: Examples, ambiguous: np.ndarray, simulator: Simulator, tally: Tally, source: str
-) -> Corpus:
-    names, action = np.array(simulator.spec.action_names), examples.action
+def _replay(
+    codec: LogCodec, records: list[Record], views: tuple[str, ...]
+) -> tuple[Examples, Bool[np.ndarray, "turns"]]:
+    """Every turn, whether usable or not, and which turns were ambiguous.
+
+    Turns pass through as one stream, so the cost follows their number and not the longest dialogue.
+    """
+    stream, system = _encoded(codec, records), codec.simulator.system.for_views(views)
+    tracker, parts, ambiguous = _blank(system), [], []
+    while block := list(islice(stream, _BLOCK)):
+        real = np.arange(_BLOCK) < len(block)
+        numbers, opens, coded = zip(*block, *block[-1:] * (_BLOCK - len(block)), strict=True)
+        turns = jax.tree.map(lambda *leaves: np.stack(leaves), *(each.turn for each in coded))
+        tracker, found = _follow(
+            system, tracker, np.array(opens), turns, codec=type(codec), views=views
+        )
+        observation, action = jax.device_get(found)
+        shown = {view: observation.views[view] for view in views}
+        parts.append(Examples(shown, observation.legal, action, np.array(numbers)).where(real))
+        ambiguous += [each.is_ambiguous for *_, each in block]
+    return joined(parts), np.array(ambiguous)
+
+
+def _encoded(codec: LogCodec, records: list[Record]) -> Iterator[tuple[int, bool, Coded]]:
+    """Each turn, with the number of its dialogue and whether it opens it."""
+    for number, record in enumerate(records):
+        codec.spelling.begin(record)
+        with reading(record.where):
+            coded = list(codec.encode(record))
+        yield from ((number, at == 0, each) for at, each in enumerate(coded))
+
+
+@cached_jit
+def _blank(system: System) -> PyTree:
+    return system.blank()
+
+
+@cached_jit
+def _follow(
+    system: System,
+    tracker: PyTree,
+    opens: Bool[ArrayLike, "turns"],
+    turns: PyTree,
+    *,
+    codec: type[LogCodec],
+    views: tuple[str, ...],
+) -> tuple[PyTree, tuple[Observation, Int[Array, "turns"]]]:
+    def step(tracker: PyTree, given: tuple[ArrayLike, PyTree]) -> tuple[PyTree, Any]:
+        is_first, turn = given
+        return codec.replay(
+            system, optax.tree.where(is_first, system.blank(), tracker), turn, views
+        )
+
+    return jax.lax.scan(step, tracker, (opens, turns))
+
+
+def _usable(examples: Examples, ambiguous: np.ndarray, codec: LogCodec, source: str) -> Corpus:
+    names, action, tally = np.array(codec.simulator.spec.action_names), examples.action, codec.tally
     known = action != NO_ACTION
     kept = known & examples.legal[np.arange(len(action)), action]
-    forbidden = np.where(ambiguous, "every inform action", names[action])[known & ~kept]
+    forbidden = names[action[known & ~kept & ~ambiguous]]
     tally[DROPPED].update(f"the mask forbids {name}" for name in forbidden)
-    for name in names[action[ambiguous & kept]]:
-        offer = "an offer" if name.startswith("inform") else "an offer too early for the mask"
-        tally[RULES][f"{offer} is taken as {name}"] += 1
+    for turn in np.flatnonzero(known & ambiguous):
+        codec.count_ambiguous(str(names[action[turn]]), kept[turn])
     usable = examples.where(kept)
     if len(usable.dialogues) < FEWEST_DIALOGUES:
         raise UserError(
@@ -129,26 +208,15 @@ def _usable(
     return Corpus(usable, len(action), counted)
 
 
-def _content_key(kind: str, source: Path, files: list[Path], simulator: Simulator) -> str:
-    domain = simulator.domain
-    masks = not isinstance(simulator, PyDial) or bool(simulator.system.masks)
-    versions = __version__, _IMPORTER, simulator.version
-    about = domain.digest, domain.name, getattr(domain, "entity", None)
-    key = hashlib.sha256(repr((versions, about, kind, simulator.spec, masks)).encode())
-    for file in files:
-        with file.open("rb") as content:
-            key.update(bytes(file.relative_to(source)))
-            key.update(hashlib.file_digest(content, "sha256").digest())
-    return key.hexdigest()[:32]
-
-
 def _pack(corpus: Corpus) -> bytes:
-    packed, notes = io.BytesIO(), json.dumps([corpus.turns, corpus.tally])
-    np.savez_compressed(packed, notes=notes, **corpus.examples._asdict())
+    packed, (views, *others) = io.BytesIO(), corpus.examples
+    arrays = *others, *(views[view] for view in sorted(views))
+    np.savez_compressed(packed, *arrays, counts=json.dumps(corpus[1:]))
     return packed.getvalue()
 
 
-def _unpack(path: Path) -> Corpus:
-    with path.open("rb") as file, np.load(file) as arrays:
-        examples = Examples(*(arrays[field] for field in Examples._fields))
-        return Corpus(examples, *json.loads(str(arrays["notes"])))
+def _unpack(packed: bytes, views: tuple[str, ...]) -> Corpus:
+    with np.load(io.BytesIO(packed)) as stored:
+        legal, action, dialogue, *shown = (stored[f"arr_{at}"] for at in range(3 + len(views)))
+        examples = Examples(dict(zip(sorted(views), shown, strict=True)), legal, action, dialogue)
+        return Corpus(examples, *json.loads(str(stored["counts"])))

@@ -2,18 +2,20 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
+
+import jax
+from jaxtyping import PyTree
 
 from dialrl.agents.parts import imitation
-from dialrl.agents.parts.networks import Network
-from dialrl.agents.softmax_agent import SoftmaxAgent
 from dialrl.backend.draws import fold, seed_key
 from dialrl.backend.programs import cached_jit
-from dialrl.core import Agent, Simulator
+from dialrl.core import ActionSpace, Agent, Simulator
 from dialrl.demos.corpus import Corpus, load
-from dialrl.demos.examples import split
+from dialrl.demos.examples import Parts, split
 from dialrl.demos.settings import Settings
-from dialrl.demos.tally import table
+from dialrl.errors import UserError
+from dialrl.simulators.logs import table
 from dialrl.training.streams import Stream
 
 _score = cached_jit(imitation.score)
@@ -24,7 +26,7 @@ class Demonstrations:
     """Each seed splits the corpus in its own way. No learner holds any of it."""
 
     settings: Settings
-    student: SoftmaxAgent
+    plain_agent: Agent  # without the supervised loss
     corpus: Corpus
 
     @property
@@ -32,7 +34,8 @@ class Demonstrations:
         examples, source = self.corpus.examples, self.settings.path or "the handcrafted policy"
         return [
             f"Demonstrations from {source}: kept {len(examples.action)} of {self.corpus.turns}"
-            f" turns, in {len(examples.dialogues)} dialogues.",
+            f" turns, in {len(examples.dialogues)} dialogues"
+            f"{', split as its data_split says' if self.corpus.parts else ''}.",
             *(f"  {line}" for line in table(self.corpus.tally)),
         ]
 
@@ -53,29 +56,33 @@ class Demonstrations:
         if self.settings.path is None:
             return "simulated"
         digest = hashlib.sha256()
-        for field in self.corpus.examples:
+        for field in jax.tree.leaves(self.corpus.examples):
             digest.update(field.tobytes())
+        digest.update(repr(self.corpus.parts).encode() if self.corpus.parts else b"")
         return digest.hexdigest()[:16]
+
+    def _split(self, seed: int) -> Parts:
+        return split(self.corpus.examples, seed, self.corpus.parts or ())
 
     def agent(self, seed: int) -> Agent:
         """The agent to train. Its learner and weights are those of the agent on its own."""
         settings = self.settings
         if settings.use == "pretrain":
-            return self.student
-        pool = split(self.corpus.examples, seed).training
+            return self.plain_agent
+        pool = self._split(seed).training
         loss = imitation.SupervisedLoss(
             pool, settings.weight, settings.l2_weight, settings.minibatch
         )
-        return self.student.replace(extra_loss=loss)
+        return self.plain_agent.replace(extra_loss=loss)
 
-    def pretrain(self, seed: int, weights: Network) -> tuple[Network, dict[str, float]]:
+    def pretrain(self, seed: int, weights: PyTree) -> tuple[PyTree, dict[str, float]]:
         """The weights that RL starts from, and how well they imitate."""
         settings = self.settings
         if settings.use == "replay":
             return weights, {}
-        training, validation, test = split(self.corpus.examples, seed)
+        training, validation, test = self._split(seed)
         chosen = imitation.pretrain(
-            self.student,
+            self.plain_agent,
             weights,
             imitation.SupervisedLoss(
                 training, 1.0, settings.pretrain_l2_weight, settings.pretrain_minibatch
@@ -87,12 +94,14 @@ class Demonstrations:
             fold(fold(seed_key(seed), int(Stream.DEMONSTRATIONS)), -1),  # no dialogue has this key
         )
         accuracies = {
-            f"{name}_accuracy": float(_score(self.student, chosen.weights, pool)["accuracy"])
+            f"{name}_accuracy": float(_score(self.plain_agent, chosen.weights, pool)["accuracy"])
             for name, pool in (("validation", validation), ("test", test))
         }
         return chosen.weights, accuracies | {"epoch": int(chosen.epoch)}
 
 
 def prepare(settings: Settings, agent: Agent, simulator: Simulator) -> Demonstrations:
-    """`settings.check` has made sure that the agent has a softmax policy."""
-    return Demonstrations(settings, cast(SoftmaxAgent, agent), load(settings, simulator))
+    """`settings.check` has made sure that the agent can take them."""
+    if simulator.spec.action_space is not ActionSpace.ONE:
+        raise UserError("Demonstrations need a simulator with one action a turn. Use demos=none.")
+    return Demonstrations(settings, agent, load(settings, simulator, agent.views))

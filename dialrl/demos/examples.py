@@ -1,5 +1,6 @@
 """A corpus as arrays: its usable turns laid end to end, so that no long dialogue pads the rest."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
@@ -15,7 +16,9 @@ _TURNS, _DIALOGUES = 2048, 1024
 
 
 class Examples(NamedTuple):
-    belief: Float[np.ndarray, "turns features"]
+    """Turns to learn from."""
+
+    views: dict[str, Float[np.ndarray, "turns ..."]]
     legal: Bool[np.ndarray, "turns actions"]
     action: Int[np.ndarray, "turns"]
     dialogue: Int[np.ndarray, "turns"]  # never falls
@@ -25,11 +28,11 @@ class Examples(NamedTuple):
         return np.unique(self.dialogue)
 
     def where(self, kept: Bool[np.ndarray, "turns"]) -> "Examples":
-        return Examples(*(field[kept] for field in self))
+        return jax.tree.map(lambda field: field[kept], self)
 
 
 def joined(parts: list[Examples]) -> Examples:
-    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+    return jax.tree.map(lambda *fields: np.concatenate(fields), *parts)
 
 
 class Parts(NamedTuple):
@@ -40,10 +43,14 @@ class Parts(NamedTuple):
     test: Pool
 
 
-def split(examples: Examples, seed: int) -> Parts:
-    """4:1:1, by dialogue."""
-    fields = examples.belief, examples.legal, examples.action
-    corpus = Labelled(*(jax.device_put(_rounded_up(field, _TURNS)) for field in fields))
+def split(examples: Examples, seed: int, given: Sequence[str | None] = ()) -> Parts:
+    """4:1:1 by dialogue, but for the parts that are `given`, by the number of each dialogue."""
+    fields = (
+        examples.views if "views" in Labelled._fields else examples.views["belief"],
+        examples.legal,
+        examples.action,
+    )
+    corpus = Labelled(*jax.device_put(jax.tree.map(lambda x: _rounded_up(x, _TURNS), fields)))
     _, starts, lengths = np.unique(examples.dialogue, return_index=True, return_counts=True)
     shuffled = np.random.default_rng(seed).permutation(len(starts))
 
@@ -53,9 +60,14 @@ def split(examples: Examples, seed: int) -> Parts:
         padded = *_rounded_up(spans, _DIALOGUES).T, np.int32(len(chosen))
         return Pool(corpus, *jax.device_put(padded))
 
-    sixth = len(shuffled) // 6
-    test, validation, training = map(pool, np.split(shuffled, [sixth, 2 * sixth]))
-    return Parts(training, validation, test)
+    named = np.array(given, object)[examples.dialogues] if given else np.full(len(starts), None)
+    rest = shuffled[(named[shuffled] != "test") & (named[shuffled] != "validation")]
+    sixth, held = len(rest) // 6, {}
+    for part in ("test", "validation"):
+        held[part] = np.flatnonzero(named == part)
+        if not len(held[part]):
+            held[part], rest = rest[:sixth], rest[sixth:]
+    return Parts(pool(rest), pool(held["validation"]), pool(held["test"]))
 
 
 def _rounded_up(rows: np.ndarray, multiple: int) -> np.ndarray:

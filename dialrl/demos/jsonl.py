@@ -1,20 +1,17 @@
-"""dialrl's own format for demonstrations: one dialogue on each line. See docs/reference/demonstrations.md."""
+"""dialrl's own format for demonstrations: one dialogue on each line."""
 
-import gzip
 import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from dialrl.acts import Act, Heard, Item, Record, Turn, n_best, reading, word
-from dialrl.demos.archives import unpacking
+from dialrl.acts import Act, Condition, Heard, Item, Record, Turn, n_best, reading, word
+from dialrl.demos.archives import unpacked
 from dialrl.errors import UserError
 from dialrl.text import tidy
 
 VERSION = 1  # a later dialrl must go on reading every earlier version
-
-_GZIP = b"\x1f\x8b"
 
 
 def to_line(record: Record) -> str:
@@ -32,18 +29,16 @@ def to_line(record: Record) -> str:
 
 
 def read(path: Path) -> Iterator[Record]:
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", _text(path)), start=1):
-        where = f"{path}, line {number}"
-        if line := line.strip("\ufeff \t"):  # files joined end to end keep their byte-order marks
-            with reading(where):
-                yield _record(_parse(line), where)
+    text, number, start = _text(path).replace("\r\n", "\n").replace("\r", "\n"), 1, 0
+    # Files joined end to end keep their byte-order marks.
+    for line in re.finditer(r"[^\s\ufeff][^\n]*", text):
+        number, start = number + text.count("\n", start, line.start()), line.start()
+        with reading(where := f"{path}, line {number}"):
+            yield _record(_parse(line[0].rstrip("\ufeff \t")), where)
 
 
 def _text(path: Path) -> str:
-    content = path.read_bytes()
-    if content.startswith(_GZIP):
-        with unpacking(path):
-            content = gzip.decompress(content)
+    content = unpacked(path)
     try:
         return content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
@@ -56,7 +51,8 @@ def _present(**fields: Any) -> dict[str, Any]:
 
 
 def _plain(act: Act) -> dict[str, Any]:
-    return _present(act=act.kind, slots=act.slots or None, **{"except": act.excluded or None})
+    slots = [(s, v.to_plain() if isinstance(v, Condition) else v) for s, v in act.slots]
+    return _present(act=act.kind, slots=slots or None, **{"except": act.excluded or None})
 
 
 def _parse(text: str) -> Any:
@@ -93,7 +89,8 @@ def _record(plain: Any, where: str) -> Record:
     if any(turn.system is None for turn in turns[:-1]):
         raise ValueError("only the last turn may lack 'system'")
     domain = tidy(str(fields["domain"])) if "domain" in fields else None
-    return Record(turns, str(fields.get("id", "")), domain, fields.get("success"), where)
+    success = fields["success"] if isinstance(fields.get("success"), bool) else None
+    return Record(turns, str(fields.get("id", "")), domain, success, where)
 
 
 def _turn(plain: Any) -> Turn:
@@ -127,6 +124,8 @@ def _item(pair: Any) -> Item:
     if not isinstance(pair, list) or len(pair) != 2:
         raise ValueError(f"each of 'slots' must be [slot, value], not {json.dumps(pair):.40}")
     slot, value = pair
-    if value is not None and not isinstance(value, str):  # text stays as it was written
+    if isinstance(value, dict):
+        value = Condition.from_plain(value)
+    elif value is not None and not isinstance(value, str):  # text stays as it was written
         value = word(value)
     return None if slot is None else word(slot) or None, value

@@ -1,14 +1,17 @@
-"""Demonstrations played in a simulator."""
+"""Demonstrations played in a simulator: as arrays to learn from, or as records to write."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jaxtyping import ArrayLike, Int
 
-from dialrl.acts import Record
-from dialrl.backend.draws import seed_key
-from dialrl.core import Simulator
-from dialrl.demos.dialects import as_records
+from dialrl.acts import Record, Turn
+from dialrl.backend.draws import Key, seed_key
+from dialrl.backend.programs import cached_jit
+from dialrl.core import Dialogues, Simulator
 from dialrl.demos.examples import Examples, joined
 from dialrl.training.policies import Handcrafted, Policy
 from dialrl.training.rollout import play, transcribe
@@ -19,26 +22,45 @@ BLOCK = 240  # dialogues in one call, so that one program serves any number of t
 
 def key_blocks(dialogues: int, seed: int) -> Iterator[tuple[int, Keys]]:
     """The number of each block's first dialogue, and its keys. The last block runs past the end."""
-    keys_of = jax.jit(dialogue_keys, static_argnums=1)
     for first in range(0, dialogues, BLOCK):
-        yield first, keys_of(seed_key(seed), Stream.DEMONSTRATIONS, first + np.arange(BLOCK))
+        yield first, _block_keys(seed_key(seed), np.int32(first))
 
 
-def demonstrate(simulator: Simulator, dialogues: int, seed: int = 0) -> Examples:
-    """Every turn, with the summary action nearest to the teacher's act, whether legal or not."""
-    parts = []
-    for first, keys in key_blocks(dialogues, seed):
-        block, _ = jax.device_get(play(simulator, Handcrafted(), keys, views=("belief",)))
+@cached_jit
+def _block_keys(root: Key, first: Int[ArrayLike, ""]) -> Keys:
+    return dialogue_keys(root, Stream.DEMONSTRATIONS, first + jnp.arange(BLOCK))
+
+
+@cached_jit
+def _teach(simulator: Simulator, keys: Keys, *, views: tuple[str, ...]) -> Dialogues:
+    return play(simulator, Handcrafted(), keys, views=views)[0]
+
+
+def demonstrate(simulator: Simulator, dialogues: int, views: tuple[str, ...]) -> Examples:
+    """Every turn, with the action nearest to the teacher's act, whether legal or not."""
+    parts, simulator = [], simulator.for_views(views)
+    for first, keys in key_blocks(dialogues, seed=0):
+        block = jax.device_get(_teach(simulator, keys, views=views))
         turns = np.nonzero(block.mask[: dialogues - first])
-        belief = block.views["belief"][turns]
-        parts.append(Examples(belief, block.legal[turns], block.action[turns], first + turns[0]))
+        shown = {view: block.views[view][turns] for view in views}
+        parts.append(Examples(shown, block.legal[turns], block.action[turns], first + turns[0]))
     return joined(parts)
 
 
 def record(simulator: Simulator, policy: Policy, dialogues: int, seed: int) -> Iterator[Record]:
     for first, keys in key_blocks(dialogues, seed):
-        block = as_records(
-            simulator, jax.device_get(transcribe(simulator, policy, keys, views=("belief",)))
-        )
-        for number, dialogue in zip(range(first, dialogues), block, strict=False):
-            yield dialogue._replace(id=f"seed{seed}-{number}")
+        block = jax.device_get(transcribe(simulator, policy, keys))
+        leaves, structure = jax.tree.flatten((block.states, block.acts))
+        for at in range(min(BLOCK, dialogues - first)):
+            steps = range(block.dialogues.mask[at].sum())
+            played = (
+                jax.tree.unflatten(structure, [x[at, step] for x in leaves]) for step in steps
+            )
+            turns = tuple(_turn(simulator, *each) for each in played)
+            success = bool(block.outcome.success[at])
+            yield Record(turns, f"seed{seed}-{first + at}", simulator.domain.name, success)
+
+
+def _turn(simulator: Simulator, state: Any, act: Any) -> Turn:
+    action = simulator.spec.action_names[int(act.action)]
+    return Turn(simulator.heard_in_words(state), simulator.act_in_words(act), action)

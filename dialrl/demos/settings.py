@@ -1,13 +1,14 @@
-"""The `demos` part of a config, checked without JAX."""
+"""The `demos` part of a config, checked before any corpus is read."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dialrl.domains.datasets import DSTC2, locate
+from dialrl.domains.datasets import DSTC2
 from dialrl.errors import UserError
+from dialrl.registry import FIXED_POLICIES, Section, agent_class, agent_name, domain_source
 
-_ACTOR_CRITICS = ("a2c", "a2c_er", "tracer", "acer")
+DSTC2_DOMAIN = "CamRestaurants"
 
 
 @dataclass(frozen=True)
@@ -29,42 +30,51 @@ class Settings:
     noise: float | None = None
 
 
-def check(demos: dict[str, Any], algo: str, family: str) -> Settings | None:
-    """None without demonstrations. `family` is the simulator's."""
+def check(demos: Section, algo: Any, sim: Any = None) -> Settings | None:
+    """None without demonstrations. The arguments are those sections of a config."""
     if demos["name"] == "none":
         return None
-    use = _use(demos["use"], algo)
-    if family == "tcbot" and demos["name"] == "dstc2":
+    algo = {"name": algo} if isinstance(algo, str) else algo
+    if (
+        demos["name"] == "dstc2"
+        and isinstance(sim, dict)
+        and DSTC2_DOMAIN not in domain_source(sim["simulator"]).names
+    ):
         raise UserError(
-            "demos=dstc2 holds calls about restaurants, and sim=tcbot books movies."
-            " Use demos=simulated, or sim=pydial domain=CamRestaurants."
+            f"demos=dstc2 holds calls about restaurants, and sim={sim['name']} has no domain"
+            f" {DSTC2_DOMAIN}. Use demos=simulated, or another sim=."
         )
-    return Settings(**{**demos, "use": use, "path": _path(demos)})
+    path = _path(demos)
+    return Settings(**{**demos, "use": _use(demos["use"], algo), "path": path})
 
 
-def _use(use: str | None, algo: str) -> str:
-    if algo in _ACTOR_CRITICS:
-        return use or "both"
-    if algo != "enacer":
+def _use(use: str | None, algo: Section) -> str:
+    """By default, all that the agent can take."""
+    name = algo["name"]
+    if agent_name(algo) in FIXED_POLICIES:
+        raise UserError(f"algo={name} learns nothing, so it takes no demonstrations.")
+    refusal = agent_class(algo).demonstration_refusal
+    reasons = {each: refusal(each) for each in ("pretrain", "replay")}
+    if not (possible := [each for each, reason in reasons.items() if reason is None]):
         raise UserError(
-            f"algo={algo} cannot learn from demonstrations: it has no softmax policy to fit to"
-            f" them. Use demos=none, or one of {', '.join(_ACTOR_CRITICS)} and enacer."
+            f"algo={name} cannot learn from demonstrations: {reasons['pretrain']}."
+            " Use demos=none, or an agent that can, such as tracer."
         )
-    if use not in (None, "pretrain"):
+    if len(possible) == 1 and use not in (None, *possible):
         raise UserError(
-            f"algo=enacer cannot take demos.use={use}: its update is a least-squares fit, to"
-            " which no supervised loss can be added. Use demos.use=pretrain."
+            f"algo={name} cannot take demos.use={use}: {reasons['replay'] or reasons['pretrain']}."
+            f" Use demos.use={possible[0]}."
         )
-    return "pretrain"
+    return use or (possible[0] if len(possible) == 1 else "both")
 
 
-def _path(demos: dict[str, Any]) -> Path | None:
+def _path(demos: Section) -> Path | None:
     if demos["name"] == "simulated":
         return None
     if demos["path"] is None:
         if demos["name"] == "file":
             raise UserError("demos=file needs demos.path=, such as a file from `dialrl collect`.")
-        return locate(DSTC2.name) / DSTC2.built[0]
+        return DSTC2.locate(DSTC2.name) / DSTC2.built[0]
     path = Path(demos["path"]).expanduser()
     if not path.exists():
         raise UserError(f"demos.path: there is no file or folder {path}.")

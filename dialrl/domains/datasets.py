@@ -20,6 +20,7 @@ class DataSet(NamedTuple):
     licence: str
     source: str  # the path on GitHub of a repository's folder at a pinned commit
     checksums: dict[str, str]  # SHA-256 by file name
+    megabytes: float  # how much is downloaded
     built: tuple[str, ...] = ()  # files put together here from what is downloaded
     domains: tuple[str, ...] = ()  # the names that it adds to `domain=`
 
@@ -56,6 +57,7 @@ DSTC2 = DataSet(
     checksums={
         "ontology_dstc2.json": "34b2d6fc3a4240e9494068fcbfd05b11b46b4f519ef6ae997861c588288da878",
     },
+    megabytes=182,  # less where the server compresses; 6 are kept
     built=(DSTC2_CALLS,),
 )
 CAMREST676 = DataSet(
@@ -67,6 +69,7 @@ CAMREST676 = DataSet(
     licence="CC BY 4.0",
     source="ConvLab/ConvLab-3/raw/2a168fc/data/unified_datasets/camrest",
     checksums={"data.zip": "0d565a75691510d2c853ac41e6c8e5fb7cae53757446c47fae313d13ca5a3c0c"},
+    megabytes=0.3,
 )
 
 

@@ -1,18 +1,16 @@
 """`dialrl data fetch`, always against a server on the loopback interface."""
 
 import hashlib
-import io
 import json
 import socket
 import tarfile
 import threading
-import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from dialrl.domains import downloads
-from dialrl.domains.datasets import CAMREST676, DSTC2, DSTC2_CALLS, data_sets, locate
+from dialrl.domains import datasets, downloads
+from dialrl.domains.datasets import CAMREST676, DSTC2, DSTC2_CALLS, locate
 
 CONTENT = b"dialogues " * 1000
 PATH = f"/{CAMREST676.source}/data.zip"
@@ -99,32 +97,38 @@ def test_no_connection_is_one_plain_line(dialrl, server, tmp_path):
     assert (files_in(tmp_path), server.asked) == ([], [])
 
 
-def test_calls_are_chosen_by_hash_and_verified_by_content(dialrl, server, monkeypatch):
+def test_only_the_chosen_calls_are_fetched_and_a_second_try_goes_on(dialrl, server, monkeypatch):
     calls = sorted(
-        (f"S0/call{n}" for n in range(3)), key=lambda c: hashlib.sha256(c.encode()).digest()
+        (f"S0/c{n}" for n in range(4)), key=lambda c: hashlib.sha256(c.encode()).digest()
     )
-    labels = {
-        call: json.dumps({"task-information": {"feedback": {"comments": comment}}})
-        for call, comment in zip(calls, ("me@example.org", None, "fine"), strict=True)
-    }
-    corpus = io.BytesIO()
-    with zipfile.ZipFile(corpus, "w") as archive:
-        archive.writestr("top/rasa/data/file/dstc2_train.flist", "\n".join(sorted(calls)))
-        for call, label in labels.items():
-            archive.writestr(f"top/rasa/data/file/{call}/label.json", label)
-            archive.writestr(f"top/rasa/data/file/{call}/log.json", "{}")
-    server.files[f"/{downloads.CORPUS}"] = corpus.getvalue()
-    monkeypatch.setitem(data_sets(), "dstc2", DSTC2._replace(checksums={}))
-    monkeypatch.setattr(downloads, "CALLS_PER_CONDITION", 1)
+    files = {"dstc2_train.flist": "\n".join(["../../escape", *sorted(calls)])}
+    for call, comment in zip(calls, ("me@example.org", None, "fine", None), strict=True):
+        label = {"task-information": {"feedback": {"comments": comment}}}
+        files |= {f"{call}/label.json": json.dumps(label), f"{call}/log.json": "{}"}
+    kept = [f"{call}/{name}.json" for call in sorted(calls[1:3]) for name in ("label", "log")]
+    served = {f"/{downloads.CORPUS}/{name}": text.encode() for name, text in files.items()}
+    monkeypatch.setattr(datasets, "DSTC2", DSTC2._replace(checksums={}))
+    monkeypatch.setattr(downloads, "CALLS_PER_CONDITION", 2)
 
+    server.files = served
     assert "wrong checksum" in dialrl("data", "fetch", "dstc2").err
     assert files_in(DSTC2.folder) == []
+    assert len(server.asked) == 6  # the list, a label that rules its call out, and two calls
 
-    kept = f"data/{calls[1]}/label.json{labels[calls[1]]}data/{calls[1]}/log.json{{}}"
-    monkeypatch.setattr(downloads, "CALLS_SHA256", hashlib.sha256(kept.encode()).hexdigest())
-    assert dialrl("data", "fetch", "dstc2").status == 0
+    whole = "".join(f"data/{name}{files[name]}" for name in kept)
+    monkeypatch.setattr(downloads, "CALLS_SHA256", hashlib.sha256(whole.encode()).hexdigest())
+    last = f"/{downloads.CORPUS}/{calls[2]}/log.json"
+    server.files = {path: content for path, content in served.items() if path != last}
+    assert "404" in dialrl("data", "fetch", "dstc2").err
+    server.files, server.asked = served, []
+    finished = dialrl("data", "fetch", "dstc2")
+
+    assert (finished.status, server.asked) == (0, [last])
+    assert "182 MB" in finished.out
+    assert "2 of 2 calls" in finished.out
+    assert files_in(DSTC2.folder) == ["NOTICE.txt", DSTC2_CALLS]
     with tarfile.open(DSTC2.folder / DSTC2_CALLS) as tar:
-        assert tar.getnames() == [f"data/{calls[1]}/label.json", f"data/{calls[1]}/log.json"]
+        assert tar.getnames() == [f"data/{name}" for name in kept]
 
 
 def test_the_checksums_are_those_of_the_real_data(dialrl, real_data, server, monkeypatch):

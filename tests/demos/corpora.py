@@ -6,6 +6,7 @@ import tarfile
 from functools import cache
 from pathlib import Path
 
+import jax
 import numpy as np
 
 from dialrl.config.compose import compose
@@ -16,30 +17,29 @@ FORMAT_V1 = Path(__file__).with_name("format_v1.jsonl")
 
 
 @cache
-def subject(sim="pydial", algo="handcrafted", noise=0.0, domain=None):
+def loaded(sim="pydial", algo="handcrafted", noise=0.0, domain=None):
     chosen = {"sim": sim, "algo": algo, "noise": noise} | ({"domain": domain} if domain else {})
     return load_fixed_policy(compose("collect", chosen))
 
 
 def load(path, kind="file", simulator=None):
     demos = compose("train", {"demos": kind, "demos.path": path})["demos"]
-    return corpus.load(settings.check(demos, "tracer", "paper"), simulator or subject().simulator)
+    return corpus.load(settings.check(demos, {"name": "tracer"}), simulator or loaded().simulator)
 
 
 def assert_same(one, other):
-    for name, mine, theirs in zip(one._fields, one, other, strict=True):
-        np.testing.assert_array_equal(mine, theirs, name)
+    jax.tree.map(np.testing.assert_array_equal, one, other)
 
 
 def actions(examples, dialogue=0):
-    names = subject().simulator.spec.action_names
+    names = loaded().simulator.spec.action_names
     return [names[action] for action in examples.action[examples.dialogue == dialogue]]
 
 
 def belief_in(examples, turn, slot):
     """The values of a slot that have any belief. None stands for nothing said."""
-    simulator = subject().simulator
-    block = examples.belief[turn, simulator.spec.view("belief").block(f"slot:{slot}")]
+    simulator = loaded().simulator
+    block = examples.views["belief"][turn, simulator.spec.view("belief").block(f"slot:{slot}")]
     values = (*simulator.domain.informable[slot], None, "dontcare")
     return {value: float(mass) for value, mass in zip(values, block, strict=True) if mass}
 
@@ -112,3 +112,24 @@ def write_tar(path, files):
             member.size = len(content.encode())
             tar.addfile(member, io.BytesIO(content.encode()))
     return path
+
+
+def unified(speaker, *acts):
+    named = [dict(zip(("intent", "slot", "value", "domain"), act, strict=False)) for act in acts]
+    return {"speaker": speaker, "dialogue_acts": {"binary": [], "categorical": named}}
+
+
+UNIFIED = {
+    "dialogue_id": "lunch",
+    "domains": ["restaurant"],
+    "turns": [
+        unified("user", ("inform", "food", "Chinese"), ("inform", "price range", "expensive")),
+        unified("system", ("inform", "food", "Chinese"), ("request", "area")),
+        unified("user", ("inform", "area", "west")),
+        unified("system", ("recommend", "name", "The Amber Otter"), ("request", "area")),
+        unified("user", ("request", "address")),
+        unified("system", ("inform", "address", "1 Mill Row")),
+        unified("user"),
+        unified("system"),
+    ],
+}

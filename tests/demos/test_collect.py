@@ -5,17 +5,16 @@ import jax
 import numpy as np
 import pytest
 
-from dialrl.acts import Record
+from dialrl.acts import Record, Turn
 from dialrl.config.compose import compose
 from dialrl.demos import jsonl, playing
 from dialrl.demos.examples import Examples
-from dialrl.demos.tally import DROPPED, Tally
 from dialrl.errors import UserError
+from dialrl.simulators.logs import DROPPED, Tally
 from dialrl.simulators.pydial import acts
-from dialrl.simulators.pydial.logs import PyDialLogCodec, log_turn
 from dialrl.simulators.pydial.simulator import State
 from dialrl.training.rollout import transcribe
-from tests.demos.corpora import assert_same, load, subject
+from tests.demos.corpora import assert_same, load, loaded
 
 
 def assert_round_trip(dialrl, path, **setting):
@@ -23,7 +22,7 @@ def assert_round_trip(dialrl, path, **setting):
     words = (f"{key}={value}" for key, value in setting.items())
     finished = dialrl("collect", *words, "dialogues=250", f"out={path}")
     assert finished.status == 0, finished.err
-    player = subject(**setting)
+    player = loaded(**setting)
     blocks = [
         transcribe(player.simulator, player.policy, keys, views=("belief",)).dialogues
         for _, keys in playing.key_blocks(250, seed=0)
@@ -31,7 +30,7 @@ def assert_round_trip(dialrl, path, **setting):
     whole = jax.tree.map(lambda *parts: np.concatenate(parts)[:250], *blocks)
     turns = np.nonzero(whole.mask)
     played = Examples(
-        whole.views["belief"][turns], whole.legal[turns], whole.action[turns], turns[0]
+        {"belief": whole.views["belief"][turns]}, whole.legal[turns], whole.action[turns], turns[0]
     )
     allowed = played.legal[np.arange(len(played.action)), played.action]
 
@@ -55,15 +54,15 @@ def test_real_movies_whose_names_differ_by_a_space_read_back_exactly(dialrl, tmp
 
 
 def test_a_slot_called_type_is_not_taken_for_the_naming_of_the_entity():
-    simulator = subject().simulator
+    simulator = loaded().simulator
     plain = json.loads(json.dumps(simulator.domain.to_plain()).replace('"pricerange"', '"type"'))
     simulator = simulator.replace(domain=simulator.domain.from_plain(plain | {"entity": "cheap"}))
     heard = simulator.codec.nbest([("inform", [("type", "cheap")] * 2, 1.0)])
     heard.acts.items[0, 0] = acts.item(acts.TYPE, acts.GIVEN)
     state = State(*[None] * len(State._fields))._replace(heard=heard)
 
-    record = Record((log_turn(simulator, state, simulator.codec.system_act("bye", ())),))
-    (coded,) = PyDialLogCodec(simulator, [record], Tally()).encode(record)
+    record = Record((Turn(simulator.heard_in_words(state), None),))
+    (coded,) = simulator.log_codec([record], Tally()).encode(record)
 
     np.testing.assert_array_equal(coded.turn.heard.acts.items, heard.acts.items)
 

@@ -1,14 +1,27 @@
 import gzip
 import json
+import os
+import random
 import re
 from pathlib import Path
 
 import pytest
 
-from dialrl.demos import tally
-from dialrl.demos.spelling import Spelling
+from dialrl.acts import Act, Condition, Heard, Record, Turn
+from dialrl.demos import archives, importers, jsonl
 from dialrl.errors import UserError
-from tests.demos.corpora import FORMAT_V1, actions, assert_same, belief_in, line, load, subject
+from dialrl.simulators import logs
+from tests.demos.corpora import (
+    CALL,
+    FORMAT_V1,
+    UNIFIED,
+    actions,
+    assert_same,
+    belief_in,
+    line,
+    load,
+    loaded,
+)
 
 CLEAN = FORMAT_V1.read_text() * 3
 GOOD = line({"food": "chinese"})
@@ -42,7 +55,7 @@ def test_the_example_in_the_docs_is_read_whole(read):
     corpus = read(f"{json.dumps(example)}\n" * 6)
 
     assert actions(corpus.examples) == ["request_area", "inform", "inform_byname", "bye"]
-    assert corpus.tally.keys() == {tally.RULES}
+    assert corpus.tally.keys() == {logs.RULES}
 
 
 @pytest.mark.parametrize(
@@ -134,37 +147,37 @@ def test_dialogues_that_name_another_domain_must_fit_closely(read):
 def test_an_early_offer_becomes_a_question_only_where_masks_and_the_log_allow(read):
     early = line({"area": "centre"}, {"act": "inform", "slots": {"name": "The Lucky Ladle"}})
     labelled = early.replace('"system"', '"action": "inform", "system"')
-    unmasked = subject("env2", domain="restaurants").simulator
+    unmasked = loaded("env2", domain="restaurants").simulator
 
     assert actions(read(early * 6).examples) == ["request_food"]
     assert actions(read(early * 6, simulator=unmasked).examples) == ["inform"]
-    assert read(GOOD * 6 + labelled).tally == {tally.DROPPED: {"the mask forbids inform": 1}}
+    assert read(GOOD * 6 + labelled).tally == {logs.DROPPED: {"the mask forbids inform": 1}}
 
 
 def test_unknown_words_are_counted_and_shown(read):
     odd = line({"food": "Martian\x1b[2J", "parking": "yes", "area": "west"})
     corpus = read(GOOD * 6 + odd + GOOD.replace('"inform"', '"hum"'))
 
-    assert list(tally.table(corpus.tally)) == [
-        f"{tally.UNKNOWN_ACTS}: 1",
+    assert list(logs.table(corpus.tally)) == [
+        f"{logs.UNKNOWN_ACTS}: 1",
         "      1  hum",
-        f"{tally.UNKNOWN_SLOTS}: 1",
+        f"{logs.UNKNOWN_SLOTS}: 1",
         "      1  parking",
-        f"{tally.UNKNOWN_VALUES}: 1",
+        f"{logs.UNKNOWN_VALUES}: 1",
         "      1  food=martian",
     ]
     assert belief_in(corpus.examples, 6, "area") == {"west": 1.0}
 
 
 def test_causes_beyond_those_shown_are_still_counted():
-    lines = list(tally.table({tally.DROPPED: {f"cause {n}": n for n in range(1, 11)}}))
+    lines = list(logs.table({logs.DROPPED: {f"cause {n}": n for n in range(1, 11)}}))
 
     assert lines[0] == "Turns dropped: 55"
     assert lines[-1] == "      3  2 others, listed in summary.json"
 
 
 def test_the_closest_spelling_of_a_value_wins():
-    spelling = Spelling(["film"], {"film": [" up", "up", "Straße"]}, tally.Tally())
+    spelling = logs.Spelling(["film"], {"film": [" up", "up", "Straße"]}, logs.Tally())
     written = [" up", "up", " UP", "Up", "STRASSE", "down"]
 
     found = [spelling.value("film", value) for value in written]
@@ -172,19 +185,79 @@ def test_the_closest_spelling_of_a_value_wins():
     assert found == [" up", "up", " up", "up", "Straße", None]
 
 
-def test_an_import_is_cached_by_content(read, corpus_cache, monkeypatch):
-    first = read(CLEAN)
-    with monkeypatch.context() as patch:
-        patch.delattr("dialrl.demos.corpus.rebuild")
-        moved = read(CLEAN, "moved.jsonl")
+def test_an_import_is_cached_by_content(read, corpus_cache):
+    first, moved = read(CLEAN), read(CLEAN, "moved.jsonl")
+    assert len(list(corpus_cache.iterdir())) == 1
     assert_same(moved.examples, first.examples)
     assert moved[1:] == first[1:]
 
     edited = read(CLEAN.replace('"west"', '"east"'))
     assert belief_in(edited.examples, 3, "area") == {"east": 1.0}
-    unmasked = read(CLEAN, simulator=subject("env2", domain="restaurants").simulator)
+    unmasked = read(CLEAN, simulator=loaded("env2", domain="restaurants").simulator)
     assert unmasked.examples.legal.sum() > first.examples.legal.sum()
     assert len(list(corpus_cache.iterdir())) == 3
+
+
+def test_an_edit_to_an_importer_is_never_hidden_by_the_cache(read, monkeypatch):
+    assert read(CLEAN + line({"zone": "west"})).tally[logs.UNKNOWN_SLOTS] == {"zone": 1}
+    monkeypatch.setattr(logs, "_OTHER_NAMES", (("zone", "area"),))
+
+    assert belief_in(read(CLEAN + line({"zone": "west"})).examples, -1, "area") == {"west": 1.0}
+
+
+def test_conditions_are_written_and_read_and_those_beyond_the_tracker_are_counted(read, tmp_path):
+    slots = ("food", Condition.of("=", "chinese", "italian")), ("area", Condition.of("!=", "west"))
+    turns = (Turn((Heard(Act("inform", slots)),), Act("request", (("area", None),))),)
+    corpus = read(jsonl.to_line(Record(turns)) * 6)
+
+    assert next(jsonl.read(tmp_path / "mine.jsonl")).turns == turns
+    assert belief_in(corpus.examples, 0, "food") == {"chinese": 0.5, "italian": 0.5}
+    assert belief_in(corpus.examples, 0, "area") == {None: 1.0}
+    assert list(corpus.tally[logs.CONDITIONS]) == ["area!=west"]
+
+
+def test_a_bomb_or_a_pipe_is_refused(read, tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "_ALWAYS_ALLOWED", 2**20)
+    with pytest.raises(UserError, match="unpacks to over 1 MB"):
+        read(gzip.compress(b"\n" * 2**21))
+    os.mkfifo(tmp_path / "pipe.jsonl")
+    for path in (tmp_path / "pipe.jsonl", tmp_path):
+        with pytest.raises(UserError, match=r"pipe\.jsonl is not a plain file"):
+            load(path)
+
+
+def spoilt(plain, rng):
+    """A copy of some JSON with one part replaced."""
+    if isinstance(plain, dict | list) and plain and rng.random() < 0.88:
+        copy, at = (
+            plain.copy(),
+            rng.choice([*plain] if isinstance(plain, dict) else range(len(plain))),
+        )
+        copy[at] = spoilt(plain[at], rng)
+        return copy
+    texts = "", "\x1b]0;x\x07", "\ud800", "name", "none", "dontcare", "|", "a|b", "x" * 9999
+    return rng.choice([None, True, -1, 10**30, 1e999, [], {}, [[]], {"<": []}, {"=": 1}, *texts])
+
+
+def test_a_spoilt_file_of_any_format_is_read_or_refused_in_plain_words(tmp_path):
+    rng, path, simulator, refused = random.Random(0), tmp_path / "log.json", loaded().simulator, 0
+    formats = [
+        (json.loads(CLEAN.splitlines()[1]), lambda: jsonl.read(path)),
+        (json.loads(CALL), lambda: importers.read_dstc2(tmp_path)),
+        ([UNIFIED], lambda: importers.read_unified(path, "restaurant", logs.Tally())),
+    ]
+    for plain, reader in formats * 150:
+        path.write_text(json.dumps(spoilt(plain, rng)))
+        try:
+            records, tally = list(reader()), logs.Tally()
+            codec = simulator.log_codec(records, tally)
+            assert all(len([*codec.encode(each)]) == len(each.turns) for each in records)
+            said = "".join(logs.table(tally))
+        except UserError as error:
+            said, refused = str(error), refused + 1
+        assert said.isprintable()
+        assert len(said) < 1000
+    assert 100 < refused < 400
 
 
 def test_a_damaged_or_unwritable_cache_costs_only_time(read, corpus_cache):

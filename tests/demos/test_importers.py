@@ -5,15 +5,18 @@ import zipfile
 
 import pytest
 
-from dialrl.demos.tally import DROPPED, RULES, SKIPPED
+from dialrl.demos import archives
 from dialrl.errors import UserError
+from dialrl.simulators.logs import DROPPED, RULES, SKIPPED
 from tests.demos.corpora import (
     CALL,
+    UNIFIED,
     actions,
     assert_same,
     belief_in,
     calls,
     load,
+    unified,
     write_folder,
     write_tar,
 )
@@ -163,27 +166,6 @@ def test_a_corpus_in_the_wrong_place_or_layout_is_refused(folder, tmp_path):
         load(write_tar(tmp_path / "calls.tar", calls()))
 
 
-def _unified(speaker, *acts):
-    named = [dict(zip(("intent", "slot", "value"), act, strict=False)) for act in acts]
-    return {"speaker": speaker, "dialogue_acts": {"binary": [], "categorical": named}}
-
-
-UNIFIED = {
-    "dialogue_id": "lunch",
-    "domains": ["restaurant"],
-    "turns": [
-        _unified("user", ("inform", "food", "Chinese"), ("inform", "price range", "expensive")),
-        _unified("system", ("inform", "food", "Chinese"), ("request", "area")),
-        _unified("user", ("inform", "area", "west")),
-        _unified("system", ("recommend", "name", "The Amber Otter"), ("request", "area")),
-        _unified("user", ("request", "address")),
-        _unified("system", ("inform", "address", "1 Mill Row")),
-        _unified("user"),
-        _unified("system"),
-    ],
-}
-
-
 def test_convlab_dialogues_of_this_domain_are_read_from_json_or_zip(tmp_path):
     text = json.dumps([UNIFIED] * 6 + [UNIFIED | {"domains": ["restaurant", "taxi"]}])
     (tmp_path / "dialogues.json").write_text("\ufeff" + text)
@@ -205,3 +187,58 @@ def test_a_broken_convlab_dialogue_is_named(tmp_path):
 
     with pytest.raises(UserError, match="dialogue 'dinner': the field 'dialogue_acts' is missing"):
         load(tmp_path / "dialogues.json")
+
+
+def load_unified(folder, dialogues):
+    (folder / "dialogues.json").write_text(json.dumps(dialogues))
+    return load(folder / "dialogues.json")
+
+
+def test_sgd_intents_and_alternative_values_are_understood(tmp_path):
+    offer = ("offer", "restaurant_name", "The Amber Otter", "Restaurants_1")
+    turns = [
+        unified(
+            "user", ("inform_intent", "FindRestaurants"), ("inform", "food", "Chinese|Italian")
+        ),
+        unified("system", ("request", "area", "west|east")),
+        unified("user", ("inform", "area", "west end|west"), ("inform", "price_range", "cheap")),
+        unified("system", ("notify_failure",), ("req_more",)),
+        unified("user", ("inform", "food", "chinese"), ("inform", "price_range", "expensive")),
+        unified("system", ("inform_count", "count", "2"), offer),
+        unified("user", ("request_alts",)),
+        unified("system", offer),
+        unified("user", ("select",), ("thank_you",)),
+        unified("system", ("req_more",)),
+    ]
+    about = [{"domains": [name], "turns": turns} for name in ("Restaurants_1", "Restaurants_2")]
+    corpus = load_unified(tmp_path, about * 3 + [{"domains": ["Hotels_1"], "turns": turns}])
+
+    assert actions(corpus.examples) == [
+        "request_area",
+        "inform",
+        "inform",
+        "inform_alternatives",
+        "reqmore",
+    ]
+    assert belief_in(corpus.examples, 0, "food") == {"chinese": 0.5, "italian": 0.5}
+    assert belief_in(corpus.examples, 1, "area") == {"west": 1.0}
+    assert corpus.tally.keys() == {SKIPPED, RULES}
+
+
+def test_data_split_decides_what_is_learned_from(tmp_path):
+    def split(*names):
+        return load_unified(tmp_path, [UNIFIED | {"data_split": name} for name in names]).parts
+
+    assert split("test", "dev", *["train"] * 6) == ["test", "validation", *["training"] * 6]
+    assert split(*["train"] * 6) is None
+    with pytest.raises(UserError, match="0 usable dialogues to train on"):
+        split(*["test"] * 9)
+    with pytest.raises(UserError, match="data_split is 'spare'"):
+        split("spare")
+
+
+@pytest.mark.parametrize("name", ["voip-1/log.json", "voip-1/unread.wav"])
+def test_an_archive_bomb_is_refused(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(archives, "_ALWAYS_ALLOWED", 2**20)
+    with pytest.raises(UserError, match="unpacks to over 1 MB"):
+        load(write_tar(tmp_path / "calls.tar.xz", {name: " " * 2**21}), "dstc2")

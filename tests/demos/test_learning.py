@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from dialrl.agents.parts import imitation
-from dialrl.agents.registry import build_agent
 from dialrl.backend.draws import fold, seed_key
 from dialrl.config.compose import compose
 from dialrl.core import Dialogues, Spec, View
@@ -13,9 +12,10 @@ from dialrl.demos import settings
 from dialrl.demos.corpus import Corpus
 from dialrl.demos.demonstrations import Demonstrations
 from dialrl.demos.examples import Examples, split
-from dialrl.demos.tally import DROPPED
 from dialrl.errors import UserError
-from tests.demos.corpora import line, load, subject
+from dialrl.registry import build_agent
+from dialrl.simulators.logs import DROPPED
+from tests.demos.corpora import line, load, loaded
 
 SPEC = Spec(("a", "b", "c"), (View("belief", (4,)),), max_steps=5, success_reward=20.0)
 
@@ -26,15 +26,15 @@ def made_up(dialogues=60):
     dialogue = np.repeat(np.arange(dialogues), [300, *rng.integers(1, 9, dialogues - 1)])
     belief = rng.normal(size=(len(dialogue), 4)).astype(np.float32)
     legal = np.tile([True, True, False], (len(dialogue), 1))
-    return Examples(belief, legal, belief[:, :2].argmax(1).astype(np.int32), dialogue)
+    return Examples({"belief": belief}, legal, belief[:, :2].argmax(1).astype(np.int32), dialogue)
 
 
-def course_on(examples, **demos):
+def taught_by(examples, **demos):
     chosen = {f"demos.{key}": value for key, value in demos.items()}
     config = compose("train", {"demos": "simulated", "algo.hidden": "[16]", **chosen})
-    found = settings.check(config["demos"], "tracer", "paper")
-    course = Demonstrations(found, build_agent(config["algo"], SPEC), Corpus(examples, 0, {}))
-    return course, first_weights(course.student)
+    found = settings.check(config["demos"], config["algo"])
+    taught = Demonstrations(found, build_agent(config["algo"], SPEC), Corpus(examples, 0, {}))
+    return taught, first_weights(taught.plain_agent)
 
 
 @jax.jit
@@ -57,14 +57,27 @@ def test_the_split_is_four_to_one_to_one_by_dialogue():
     assert set(examples.dialogue[rows_of(split(examples, seed=1).test)]) != dialogues[2]
 
 
+def test_a_corpus_keeps_its_own_split_whatever_the_seed():
+    examples = made_up()
+
+    def dialogues(given, seed=0):
+        return [set(examples.dialogue[rows_of(pool)]) for pool in split(examples, seed, given)]
+
+    whole = ["test"] * 3 + ["validation"] * 7 + ["training"] * 50
+    assert dialogues(whole) == dialogues(whole, 1) == [{*range(10, 60)}, {*range(3, 10)}, {0, 1, 2}]
+    training, validation, test = dialogues(["test"] * 12 + ["training"] * 48)
+    assert (len(training), len(validation), test) == (40, 8, {*range(12)})
+    assert training | validation == {*range(12, 60)}
+
+
 def test_the_supervised_gradient_is_that_of_equation_8():
     examples = made_up()
-    course, weights = course_on(examples, weight=10.0, l2_weight=0.25)
-    agent, key = course.agent(seed=0), seed_key(1)
+    taught, weights = taught_by(examples, weight=10.0, l2_weight=0.25)
+    agent, key = taught.agent(seed=0), seed_key(1)
     rows = rows_of(agent.extra_loss.pool.draw(key, agent.extra_loss.minibatch))
 
     def equation_8(weights):
-        logits = agent.logits(weights, {"belief": examples.belief[rows]})[:, :2]
+        logits = agent.logits(weights, {"belief": examples.views["belief"][rows]})[:, :2]
         entropy = -jax.nn.log_softmax(logits)[np.arange(len(rows)), examples.action[rows]].mean()
         policy = jax.tree.leaves([weights["hidden0"], weights["policy"]])
         return 10 * entropy + 0.25 * sum((leaf**2).sum() for leaf in policy)
@@ -77,8 +90,8 @@ def test_the_supervised_gradient_is_that_of_equation_8():
 
 
 def test_replay_alone_teaches_through_the_updates_of_rl():
-    course, _ = course_on(made_up(), use="replay")
-    agent = course.agent(seed=0).replace(warm_up=0, learning_rate=0.01)
+    taught, _ = taught_by(made_up(), use="replay")
+    agent = taught.agent(seed=0).replace(warm_up=0, learning_rate=0.01)
     shape = agent.update_every, SPEC.max_steps
     unpaid = Dialogues(
         views={"belief": np.zeros((*shape, 4), np.float32)},
@@ -97,7 +110,7 @@ def test_replay_alone_teaches_through_the_updates_of_rl():
 
         return jax.lax.scan(update, agent.init(seed_key(0)), np.arange(60))[1]
 
-    curve = accuracies(agent, split(course.corpus.examples, seed=0).test)
+    curve = accuracies(agent, split(taught.corpus.examples, seed=0).test)
 
     assert curve[0] < 0.8 < 0.9 < curve[-1]
 
@@ -106,9 +119,9 @@ def test_pretraining_imitates_and_is_scored_on_the_test_part_alone():
     examples = made_up()
     rows = rows_of(split(examples, seed=0).test)
     examples.action[rows] = 1 - examples.action[rows]
-    course, weights = course_on(examples, pretrain_learning_rate=0.01)
+    taught, weights = taught_by(examples, pretrain_learning_rate=0.01)
 
-    _, scores = course.pretrain(0, weights)
+    _, scores = taught.pretrain(0, weights)
 
     assert scores["validation_accuracy"] > 0.9
     assert scores["test_accuracy"] < 0.1
@@ -118,10 +131,10 @@ def test_the_validation_part_chooses_the_epoch():
     examples = made_up()
     rows = rows_of(split(examples, seed=0).validation)
     examples.action[rows] = 1 - examples.action[rows]
-    course, weights = course_on(examples, pretrain_learning_rate=0.01)
-    once, _ = course_on(examples, pretrain_learning_rate=0.01, pretrain_epochs=1)
+    taught, weights = taught_by(examples, pretrain_learning_rate=0.01)
+    once, _ = taught_by(examples, pretrain_learning_rate=0.01, pretrain_epochs=1)
 
-    chosen, scores = course.pretrain(0, weights)
+    chosen, scores = taught.pretrain(0, weights)
 
     assert scores["epoch"] == 1
     jax.tree.map(np.testing.assert_array_equal, chosen, once.pretrain(0, weights)[0])
@@ -132,10 +145,10 @@ def test_the_validation_part_chooses_the_epoch():
     [("pretrain", True, False), ("replay", False, True), ("both", True, True)],
 )
 def test_each_use_does_its_own_part(use, pretrains, replays):
-    course, weights = course_on(made_up(), use=use)
+    taught, weights = taught_by(made_up(), use=use)
 
-    assert (course.pretrain(0, weights)[0] is not weights) == pretrains
-    assert isinstance(course.agent(0).extra_loss, imitation.SupervisedLoss) == replays
+    assert (taught.pretrain(0, weights)[0] is not weights) == pretrains
+    assert isinstance(taught.agent(0).extra_loss, imitation.SupervisedLoss) == replays
 
 
 def test_the_default_use_suits_the_algorithm():
@@ -152,7 +165,7 @@ def test_the_default_use_suits_the_algorithm():
         ("algo=enacer demos=simulated demos.use=replay", "least-squares fit"),
         ("algo=enacer demos=simulated demos.use=both", "least-squares fit"),
         ("algo=dqn demos=simulated", "no softmax policy"),
-        ("algo=random demos=simulated", "no softmax policy"),
+        ("algo=random demos=simulated", "learns nothing"),
         ("sim=tcbot demos=dstc2", "calls about restaurants"),
         ("demos=file", "needs demos.path"),
         ("demos=file demos.path=nowhere.jsonl", "no file or folder .*nowhere.jsonl"),
@@ -188,7 +201,7 @@ def test_the_pretrained_policy_starts_well(dialrl, tmp_path, real_data, demos, f
 
 
 def test_camrest676_is_read_with_every_turn_accounted_for(real_data):
-    simulator = subject(domain="CamRestaurants").simulator
+    simulator = loaded(domain="CamRestaurants").simulator
     corpus = load(real_data / "camrest676", simulator=simulator)
 
     assert corpus.turns == 2744  # as its source counts them

@@ -1,23 +1,31 @@
 """PyDial's acts in logs, and the summary action that a logged act stands for."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int
 
-from dialrl.acts import Act, Heard, Item, Record, Turn, word
+from dialrl.acts import Act, Condition, Heard, Item, Record, Turn, Value, word
 from dialrl.core import Observation
-from dialrl.demos.rebuild import NO_ACTION, Coded
-from dialrl.demos.spelling import INDIFFERENT, Spelling
-from dialrl.demos.tally import DROPPED, RULES, UNKNOWN_ACTS, Tally
 from dialrl.domains.domain import DONTCARE, NAME, NOT_AVAILABLE
+from dialrl.simulators.logs import (
+    DROPPED,
+    INDIFFERENT,
+    NO_ACTION,
+    RULES,
+    UNKNOWN_ACTS,
+    Coded,
+    LogCodec,
+    Spelling,
+    Tally,
+)
 from dialrl.simulators.pydial import acts
-from dialrl.simulators.pydial.simulator import PyDial, State
 from dialrl.simulators.pydial.system.evidence import Method
 from dialrl.simulators.pydial.system.master_acts import allowed
 from dialrl.simulators.pydial.system.summary_actions import REQUEST
+from dialrl.simulators.pydial.system.system import PyDialSystem
 from dialrl.simulators.pydial.system.tracker import Tracker
 from dialrl.simulators.pydial.user.errors import HYPOTHESES
 
@@ -32,51 +40,40 @@ _FOR_THE_SAME_NAME = ("inform_byname", "inform", "inform_alternatives", "inform_
 
 
 class Exchange(NamedTuple):
+    """One logged turn as arrays."""
+
     heard: acts.NBest
     reply: acts.SystemAct
     choices: Int[np.ndarray, "choices"]  # summary actions, in order of preference
 
 
-def log_turn(simulator: PyDial, state: State, act: acts.SystemAct) -> Turn:
-    codec = simulator.codec
-    heard = (
-        # The shortest decimal that gives the same float32 again.
-        Heard(Act(kind, tuple(pairs)), float(str(np.float32(p))))
-        for kind, pairs, p in codec.read_nbest(state.heard)
-    )
-    kind, pairs, excluded = codec.read_system(act)
-    action = simulator.spec.action_names[int(act.action)]
-    return Turn(tuple(heard), Act(kind, tuple(pairs), tuple(excluded)), action)
-
-
 def _plain(item: Item) -> Item:
     slot, value = item
-    return slot, word(value or "") or None
+    return slot, value if isinstance(value, Condition) else word(value or "") or None
 
 
-class PyDialLogCodec:
-    def __init__(self, simulator: PyDial, records: list[Record], tally: Tally) -> None:
-        self._codec, self._domain, self._tally = simulator.codec, simulator.domain, tally
+class PyDialLogCodec(LogCodec):
+    """Logs may lack actions, and have longer n-best lists than the simulated user's."""
+
+    def __init__(self, simulator: Any, records: list[Record], tally: Tally) -> None:
+        super().__init__(simulator, records, tally)
+        self._codec, self._domain = simulator.codec, simulator.domain
         self._actions = {name: at for at, name in enumerate(simulator.spec.action_names)}
-        lists = [turn.user for record in records for turn in record.turns]
-        widths = (len(heard.act.slots) for user in lists for heard in user)
-        self._shape = max([HYPOTHESES, *map(len, lists)]), max([acts.USER_ITEMS, *widths])
         listed = self._domain.informable.items()
         values = {slot: (*values, DONTCARE, NOT_AVAILABLE) for slot, values in listed}
-        self.spelling = Spelling(self._domain.requestable, values, tally)
-
-    @staticmethod
-    def blank(simulator: PyDial) -> Tracker:
-        return simulator.system.blank()
+        self.spelling = Spelling(self._domain.requestable, values, tally, self._codec.knows)
+        lists = [self.spelling.spread(turn.user) for record in records for turn in record.turns]
+        widths = (len(heard.act.slots) for user in lists for heard in user)
+        self._shape = max([HYPOTHESES, *map(len, lists)]), max([acts.USER_ITEMS, *widths])
 
     @staticmethod
     def replay(
-        simulator: PyDial, tracker: Tracker, turn: Exchange
+        system: PyDialSystem, tracker: Tracker, turn: Exchange, views: tuple[str, ...]
     ) -> tuple[Tracker, tuple[Observation, Int[Array, ""]]]:
-        system, choices = simulator.system, jnp.asarray(turn.choices)
+        choices = jnp.asarray(turn.choices)
         tracker = system.hear(tracker, turn.heard)
         action = choices[allowed(tracker, jnp.bool_(True))[choices].at[-1].set(True).argmax()]
-        observation = system.observe(tracker, ("belief",))
+        observation = system.observe(tracker, views)
         # Live systems offer sooner than the mask allows. Were those turns dropped, a policy would
         # have no example of the very states in which it must ask on, and would repeat itself.
         unsaid = tracker.now.accepted == acts.EMPTY
@@ -86,7 +83,7 @@ class PyDialLogCodec:
         return system.say(tracker, turn.reply._replace(action=action)), (observation, label)
 
     def encode(self, record: Record) -> Iterator[Coded]:
-        offered = None
+        offered: Value | None = None
         for turn in record.turns:
             act = self._reply(turn, offered)
             name = dict(act.slots).get(NAME) if act and act.kind == "inform" else None
@@ -95,29 +92,40 @@ class PyDialLogCodec:
                 offered = name
             choices = np.resize([self._actions[each] for each in names] or NO_ACTION, _CHOICES)
             yield Coded(
-                Exchange(self._heard(turn.user), self._said(act), choices.astype(np.int32)),
+                Exchange(
+                    self._heard(self.spelling.spread(turn.user)),
+                    self._said(act),
+                    choices.astype(np.int32),
+                ),
                 is_ambiguous=len(names) > 1,
             )
 
-    def _reply(self, turn: Turn, offered: str | None) -> Act | None:
+    def count_ambiguous(self, action: str, is_kept: bool) -> None:
+        offer = "an offer" if action.startswith("inform") else "an offer too early for the mask"
+        if is_kept:
+            self.tally[RULES][f"{offer} is taken as {action}"] += 1
+        else:
+            self.tally[DROPPED]["the mask forbids every inform action"] += 1
+
+    def _reply(self, turn: Turn, offered: Value | None) -> Act | None:
         """The system's act with the domain's slots, and with what the log leaves unsaid."""
         if turn.system is None:
             if sum(heard.p for heard in turn.user if heard.act.kind == "bye") <= 0.5:
                 return None
-            self._tally[RULES]["bye answers a goodbye on which the log ends"] += 1
+            self.tally[RULES]["bye answers a goodbye on which the log ends"] += 1
             return Act("bye")
         items = map(_plain, turn.system.slots)
         slots = ((self.spelling.slot(slot or ""), value) for slot, value in items)
         act = turn.system._replace(slots=tuple(item for item in slots if item[0]))
         if act.kind == "inform" and act.slots and offered and NAME not in dict(act.slots):
-            self._tally[RULES]["an inform without a name is about the last one offered"] += 1
+            self.tally[RULES]["an inform without a name is about the last one offered"] += 1
             return act._replace(slots=((NAME, offered), *act.slots))
         return act
 
     def _summary_actions(self, turn: Turn, act: Act | None, is_same_name: bool) -> tuple[str, ...]:
         """Those that it may stand for, in order of preference. If none, it counts why."""
         if act is None:
-            self._tally[DROPPED]["the log ends before the reply"] += 1
+            self.tally[DROPPED]["the log ends before the reply"] += 1
             return ()
         slots = list(dict.fromkeys(slot or "" for slot, _ in act.slots))
         if not turn.action and act.kind == "inform" and NAME in slots:
@@ -128,7 +136,7 @@ class PyDialLogCodec:
         if name in self._actions and (turn.action or act.kind != "inform"):
             return (name,)
         written = turn.action or f"{act.kind}({', '.join(sorted(slots))})"
-        self._tally[DROPPED][f"no summary action for {written}"] += 1
+        self.tally[DROPPED][f"no summary action for {written}"] += 1
         return ()
 
     def _heard(self, user: tuple[Heard, ...]) -> acts.NBest:
@@ -137,7 +145,7 @@ class PyDialLogCodec:
         for at, (act, p) in enumerate(user or [Heard(Act("null"))]):
             confidence[at] = p
             if act.kind not in _USER_KINDS:
-                self._tally[UNKNOWN_ACTS][act.kind] += 1
+                self.tally[UNKNOWN_ACTS][act.kind] += 1
                 continue
             known = [item for item in map(self._user_item, act.slots) if item is not None]
             kinds[at], items[at, : len(known)] = _USER_KINDS[act.kind], known

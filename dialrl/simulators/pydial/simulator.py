@@ -18,6 +18,7 @@ from dialrl.simulators.arrays import Flag, Index, first_match, first_true, table
 from dialrl.simulators.pydial import database
 from dialrl.simulators.pydial.acts import EMPTY, Act, Kind, NBest, SystemAct
 from dialrl.simulators.pydial.codec import Codec
+from dialrl.simulators.pydial.logs import PyDialLogCodec
 from dialrl.simulators.pydial.source import DOMAINS
 from dialrl.simulators.pydial.system import slot_features
 from dialrl.simulators.pydial.system.summary_actions import described_actions
@@ -235,6 +236,9 @@ class PyDial(Simulator):
     def matches(self, tracker: Tracker) -> list[dict[str, str]]:
         columns, rows = self.domain.cells.items(), database.unpack(np.asarray(tracker.now.rows))
         return [{slot: cells[row] for slot, cells in columns} for row in rows.tolist()]
+
+    def log_codec(self, records: list[acts.Record], tally: Any) -> PyDialLogCodec:
+        return PyDialLogCodec(self, records, tally)
 
     def describe_actions(self) -> Mapping[str, str]:
         return described_actions(self.domain.search_slots)

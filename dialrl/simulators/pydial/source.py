@@ -24,6 +24,7 @@ DATA_SET = DataSet(
         "SFRestaurants-dbase.db": "a3fcad362801a19c03d06cff9378a7d6f9e2e19046bf775dd8276f341b470b0d",
         "SFRestaurants-rules.json": "ff6faf0ecffcbc5c2fb0baaa8dece19ae60cbcdd039c712b40ed5ad801c0d1b5",
     },
+    megabytes=0.2,
     domains=("CamRestaurants", "SFRestaurants", "Laptops11"),
 )
 

@@ -8,7 +8,7 @@ import logging
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from dialrl.domains.datasets import DataSet
 from dialrl.errors import UserError
@@ -38,6 +38,7 @@ DATA_SET = DataSet(
         "slot_set.txt": "36b27ba2392b6a3fb3c6c22e400d7d1ac4187a6cd9294d42cbe7076e9fffe715",
         "user_goals_first_turn_template.part.movie.v1.p": "cb8e4bf552f3be399c0d4aa2cefc954e45ea6da57555c1235fbc063f990eb091",
     },
+    megabytes=0.4,
     domains=(REAL,),
 )
 
@@ -50,6 +51,7 @@ class MovieDomain:
     rows: tuple[Row, ...]
     goals: tuple[MovieGoal, ...]  # with repeats, which weigh the draw
     dictionary: dict[str, tuple[str, ...]]  # what noise may turn each slot's value into
+    entity: ClassVar[str] = "movie"  # picks the dialogues of a corpus on several domains
 
     def to_plain(self) -> dict[str, Any]:
         return {

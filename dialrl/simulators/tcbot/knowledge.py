@@ -1,18 +1,28 @@
 """The knowledge base. A set of rows is a bitset, so a query is a few dozen ANDs."""
 
 import math
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Bool, Int, UInt32
+from jaxtyping import Array, ArrayLike, Bool, Int, UInt32
 
 from dialrl.errors import UserError
-from dialrl.simulators.tcbot.acts import ABSENT, DONTCARE, NOMATCH, TICKET, Slot, Values
+from dialrl.simulators.tcbot.acts import (
+    ABSENT,
+    DONTCARE,
+    NOMATCH,
+    SLOT,
+    SPECIAL_VALUES,
+    TICKET,
+    Slot,
+    Values,
+)
 from dialrl.simulators.tcbot.domain import MovieDomain
 from dialrl.simulators.tcbot.files import SLOTS
-from dialrl.simulators.tcbot.vocabulary import Vocabulary
 
 Rows = UInt32[Array, "words"]
 
@@ -23,7 +33,47 @@ _NOT_SEARCHED = np.isin(SLOTS, ("ticket", "numberofpeople", "taskcomplete", "clo
 _NOT_COUNTED = np.arange(len(SLOTS)) == TICKET
 
 
+class Vocabulary:
+    """A code for each exact spelling in each slot, in order of slot and then of bytes."""
+
+    def __init__(self, domain: MovieDomain) -> None:
+        records = (*domain.rows, *(goal.constraints for goal in domain.goals))
+        pairs = {pair for record in records for pair in record.items()}
+        pairs |= {(slot, text) for slot, texts in domain.dictionary.items() for text in texts}
+        ordered = sorted((SLOT[slot], text) for slot, text in pairs if text not in SPECIAL_VALUES)
+
+        self.texts = (*SPECIAL_VALUES, *(text for _, text in ordered))
+        self._codes = {pair: code for code, pair in enumerate(ordered, len(SPECIAL_VALUES))}
+        first_spelling: dict[tuple[int, bytes], int] = {}
+        folded = [
+            # TC-Bot lowers the case of bytes, so of ASCII letters alone.
+            first_spelling.setdefault((slot, text.encode().lower()), code)
+            for (slot, text), code in self._codes.items()
+        ]
+        self.folded = np.array([*range(len(SPECIAL_VALUES)), *folded], np.int32)
+
+    def code(self, slot: str, text: str) -> int:
+        if text in SPECIAL_VALUES:
+            return SPECIAL_VALUES.index(text)
+        return self._codes[SLOT[slot], text]
+
+    def encode(self, record: Mapping[str, str]) -> Int[np.ndarray, "slots"]:
+        values = np.full(len(SLOTS), ABSENT, np.int32)
+        for slot, text in record.items():
+            values[SLOT[slot]] = self.code(slot, text)
+        return values
+
+    def decode(self, values: Int[ArrayLike, "slots"]) -> dict[str, str]:
+        texts = (self.texts[code] for code in np.asarray(values))
+        return {slot: text for slot, text in zip(SLOTS, texts, strict=True) if text is not None}
+
+
+vocabulary_of = lru_cache(maxsize=4)(Vocabulary)
+
+
 class KnowledgeBase(NamedTuple):
+    """The showings, indexed by the codes of their values."""
+
     folded: Int[Array, "values"]  # the same for values that differ only in case
     agreeing: UInt32[Array, "values words"]  # whatever the case; all rows for ABSENT and DONTCARE
     frequency: Int[Array, "values"]  # rows that hold the value, whatever the case
@@ -63,6 +113,12 @@ class KnowledgeBase(NamedTuple):
 
     def matching(self, belief: Values) -> Rows:
         return self._agreeing_with_all(jnp.where(_NOT_SEARCHED, ABSENT, belief))
+
+    def matching_rows(self, belief: Values) -> list[int]:
+        """`matching` on the host, as the numbers of the rows."""
+        agreeing = np.asarray(self.agreeing)[np.where(_NOT_SEARCHED, ABSENT, belief)]
+        words = np.bitwise_and.reduce(agreeing).astype("<u4")
+        return np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little")).tolist()
 
     def any_match(self, belief: Values) -> Bool[Array, ""]:
         return jnp.any(self.matching(belief) != 0)

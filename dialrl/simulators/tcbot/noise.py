@@ -10,8 +10,8 @@ from dialrl.backend.draws import Draws
 from dialrl.simulators.tcbot.acts import ABSENT, Label, Values
 from dialrl.simulators.tcbot.domain import MovieDomain
 from dialrl.simulators.tcbot.files import SLOTS
+from dialrl.simulators.tcbot.knowledge import Vocabulary
 from dialrl.simulators.tcbot.user import User
-from dialrl.simulators.tcbot.vocabulary import Vocabulary
 
 INTACT = -1
 
@@ -35,6 +35,8 @@ class Errors(NamedTuple):
 
 
 class ErrorModel(NamedTuple):
+    """The rates of errors, and the values that each slot may be misheard as."""
+
     swapped_share: Float[Array, ""]
     intent_rate: Float[Array, ""]
     lookalikes: Int[Array, "values"]  # slot after slot; one INTACT for a slot that has none
@@ -43,7 +45,7 @@ class ErrorModel(NamedTuple):
 
     @classmethod
     def build(
-        cls, domain: MovieDomain, vocabulary: Vocabulary, mode: int, intent_rate: float
+        cls, domain: MovieDomain, vocabulary: Vocabulary, swapped_share: float, intent_rate: float
     ) -> Self:
         lists = [
             [vocabulary.code(slot, text) for text in domain.dictionary.get(slot, ())] or [INTACT]
@@ -52,7 +54,7 @@ class ErrorModel(NamedTuple):
         count = np.array([len(codes) for codes in lists])
         tables = (np.concatenate(lists), np.cumsum(count) - count, count)
         return cls(
-            *(jnp.asarray(np.float32(rate)) for rate in (SWAPPED_SHARE[mode], intent_rate)),
+            *(jnp.asarray(np.float32(rate)) for rate in (swapped_share, intent_rate)),
             *(jnp.asarray(table.astype(np.int32)) for table in tables),
         )
 

@@ -1,26 +1,34 @@
 """TC-Bot's agenda-based user: one function for each thing that the system can say."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Int
+import numpy as np
+from jax import lax
+from jaxtyping import Array, ArrayLike, Bool, Int
 
 from dialrl.backend.draws import Draws
 from dialrl.simulators.arrays import first_match
 from dialrl.simulators.tcbot.acts import (
     ABSENT,
     DONTCARE,
+    EMPTY,
     MOVIENAME,
     NO_SLOT,
     NOMATCH,
     TASKCOMPLETE,
     TICKET,
+    UP_TO_EACH,
     Label,
     Slot,
+    SlotSet,
     SystemAct,
     Values,
+    has,
+    only,
+    overwrite,
+    put,
 )
-from dialrl.simulators.tcbot.sets import EMPTY, Agenda, SlotSet, has, only, overwrite, put
 
 FAILURES = (
     "ran out of turns",
@@ -32,7 +40,33 @@ FAILURES = (
 TIMED_OUT = 0
 
 
+class Agenda(NamedTuple):
+    """A bag of slots. One that a goal both constrains and requests is in it twice."""
+
+    slots: SlotSet
+    twice: SlotSet
+
+    @classmethod
+    def of(cls, first: SlotSet, second: SlotSet | np.uint32 = EMPTY) -> Self:
+        return cls(first | second, first & second)
+
+    def without(self, gone: SlotSet) -> "Agenda":
+        """One copy fewer of each."""
+        return Agenda(self.slots & ~(gone & ~self.twice), self.twice & ~gone)
+
+    def draw(self, draws: Draws) -> Int[Array, ""]:
+        """A slot, with every copy equally likely; NO_SLOT from an empty bag."""
+
+        def copies(among: ArrayLike) -> Int[Array, "..."]:
+            count = lax.population_count
+            return (count(self.slots & among) + count(self.twice & among)).astype(jnp.int32)
+
+        return jnp.sum(copies(UP_TO_EACH) <= draws.below(copies(~EMPTY)), dtype=jnp.int32)
+
+
 class Goal(NamedTuple):
+    """What a user wants to book, and to be told."""
+
     values: Values
     constraints: SlotSet
     wanted: SlotSet  # always holds `ticket`

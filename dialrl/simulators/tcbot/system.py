@@ -1,7 +1,7 @@
 """What the system knows, how it fills in its acts, and what an agent sees."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,19 +16,24 @@ from dialrl.simulators.tcbot.acts import (
     ACTION_SLOTS,
     AVAILABLE,
     DONTCARE,
+    EMPTY,
     NO_SLOT,
     NOMATCH,
     RULE_AGENT,
     TASKCOMPLETE,
     TICKET,
     Label,
+    SlotSet,
     SystemAct,
     Values,
+    filled,
+    members,
+    only,
+    overwrite,
+    put,
 )
 from dialrl.simulators.tcbot.files import SLOTS
 from dialrl.simulators.tcbot.knowledge import KnowledgeBase
-from dialrl.simulators.tcbot.sets import EMPTY, SlotSet, filled, members, only, overwrite, put
-from dialrl.simulators.tcbot.user import User
 
 
 class Utterance(NamedTuple):
@@ -39,42 +44,43 @@ class Utterance(NamedTuple):
     requests: SlotSet
 
 
+class UserAct(NamedTuple):
+    """A turn of the user, as it was heard."""
+
+    label: Int[Array, ""]
+    said: Values
+    open: SlotSet  # what it asks for
+
+
 class Tracker(NamedTuple):
+    """TC-Bot's state tracker, which believes whatever was said last."""
+
     belief: Values  # the latest value that either side gave each slot
     user: Utterance
     system: Utterance
     turn: Int[Array, ""]  # utterances so far, of both sides
 
-    @classmethod
-    def blank(cls) -> Self:
-        nothing = Utterance(jnp.int32(-1), jnp.uint32(EMPTY), jnp.uint32(EMPTY))
-        return cls(jnp.full(len(SLOTS), ABSENT, jnp.int32), nothing, nothing, jnp.int32(0))
-
-    def hear_user(self, user: User) -> "Tracker":
-        heard = Utterance(user.label, filled(user.said), user.open)
-        return Tracker(overwrite(self.belief, user.said), heard, self.system, self.turn + 1)
-
-    def hear_system(self, act: SystemAct) -> "Tracker":
-        requests = jnp.where(act.label == Label.REQUEST, only(act.slot), EMPTY)
-        said = Utterance(act.label, filled(act.informs), requests)
-        return Tracker(overwrite(self.belief, act.informs), self.user, said, self.turn + 1)
-
 
 class TCBotSystem(System):
+    """The tracker, the 43 actions and the knowledge base that fills them in."""
+
     kb: KnowledgeBase
 
     def blank(self) -> Tracker:
-        return Tracker.blank()
+        nothing = Utterance(jnp.int32(-1), jnp.uint32(EMPTY), jnp.uint32(EMPTY))
+        return Tracker(jnp.full(len(SLOTS), ABSENT, jnp.int32), nothing, nothing, jnp.int32(0))
 
-    def hear(self, tracker: Tracker, heard: User) -> Tracker:
-        return tracker.hear_user(heard)
+    def hear(self, tracker: Tracker, heard: UserAct) -> Tracker:
+        belief = overwrite(tracker.belief, heard.said)
+        user = Utterance(heard.label, filled(heard.said), heard.open)
+        return Tracker(belief, user, tracker.system, tracker.turn + 1)
 
     def observe(self, tracker: Tracker, views: tuple[str, ...]) -> Observation:
-        shown = {name: see(tracker, self.kb, self.spec.view(name)) for name in views}
+        shown = {name: _view(tracker, self.kb, self.spec.view(name)) for name in views}
         return Observation(shown, jnp.ones(self.spec.actions, bool))
 
     def resolve(self, tracker: Tracker, action: Int[Array, ""], key: Key) -> SystemAct:
-        return fill(action, tracker.belief, self.kb)
+        return _fill(action, tracker.belief, self.kb)
 
     def handcrafted(self, tracker: Tracker, key: Key) -> SystemAct:
         """TC-Bot's rule agent, which asks six questions, books and leaves, whatever it hears."""
@@ -82,13 +88,15 @@ class TCBotSystem(System):
         return self.resolve(tracker, jnp.asarray(RULE_AGENT)[step], key)
 
     def say(self, tracker: Tracker, act: SystemAct) -> Tracker:
-        return tracker.hear_system(act)
+        requests = jnp.where(act.label == Label.REQUEST, only(act.slot), EMPTY)
+        said = Utterance(act.label, filled(act.informs), requests)
+        return Tracker(overwrite(tracker.belief, act.informs), tracker.user, said, tracker.turn + 1)
 
     def batched(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return one_by_one(function)
 
 
-def fill(action: Int[Array, ""], belief: Values, kb: KnowledgeBase) -> SystemAct:
+def _fill(action: Int[Array, ""], belief: Values, kb: KnowledgeBase) -> SystemAct:
     """An action with its values."""
     label, slot = jnp.asarray(ACTION_LABELS)[action], jnp.asarray(ACTION_SLOTS)[action]
     available = kb.any_match(belief)
@@ -130,7 +138,7 @@ def views(max_turns: int) -> tuple[View, ...]:
     )
 
 
-def see(tracker: Tracker, kb: KnowledgeBase, view: View) -> Float[Array, "features"]:
+def _view(tracker: Tracker, kb: KnowledgeBase, view: View) -> Float[Array, "features"]:
     current = tracker.belief != ABSENT
     if view.name == "current_slots":
         return current.astype(jnp.float32)
