@@ -4,8 +4,10 @@ import json
 import math
 import os
 import re
+import reprlib
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -79,3 +81,40 @@ def plain(value: Any, *, printable: bool = False, depth: int = 0) -> Any:
     if value is None or isinstance(value, int | float):
         return value
     raise ValueError("it holds something other than numbers, texts, lists and named keys")
+
+
+def require(value: Any, shape: Any, name: str = "content") -> None:
+    """Raise a ValueError that names the first part of `value` that lacks this shape.
+
+    A shape is a type, a constant, `[shape]` for a list, a dict of the keys that must be present,
+    `{str: shape}` for any keys, or a tuple of alternatives. An `int` is a count, and a `float` is
+    any number that 32 bits hold.
+    """
+    if isinstance(shape, tuple):
+        for alternative in shape[:-1]:
+            with suppress(ValueError):
+                return require(value, alternative, name)
+        return require(value, shape[-1], name)
+    if isinstance(shape, list) and isinstance(value, list):
+        for item in value:
+            require(item, shape[0], name)
+    elif isinstance(shape, dict) and isinstance(value, dict):
+        for key, inner in (dict.fromkeys(value, shape[str]) if str in shape else shape).items():
+            if key not in value:
+                raise ValueError(f"it has no {key}")
+            require(value[key], inner, key)
+    elif not _is_a(value, shape):
+        raise ValueError(f"{name} cannot be {reprlib.repr(value)}")
+
+
+def _is_a(value: Any, shape: Any) -> bool:
+    if shape is int:
+        return type(value) is int and value >= 0
+    if shape is float:
+        return type(value) in (int, float) and abs(value) < 4e38
+    return isinstance(value, shape) if isinstance(shape, type) else value == shape
+
+
+def spreadsheet_safe(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from taking a cell for a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,11 +1,10 @@
-"""What a policy does, and what its hidden states hold."""
+"""What a policy does, and what its hidden states hold. Only the latter needs scikit-learn."""
 
 from typing import NamedTuple
 
+import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.manifold import TSNE
 
 from dialrl.core import Dialogues, View
 from dialrl.training.rollout import Transcripts
@@ -25,6 +24,8 @@ class HiddenStates(NamedTuple):
 
 
 class SlotProbe(NamedTuple):
+    """How well a forest tells from the hidden state that a slot is filled."""
+
     slot: str
     importances: Float[np.ndarray, "units"]
     accuracy: float  # on held-out dialogues
@@ -33,21 +34,29 @@ class SlotProbe(NamedTuple):
 
 def action_shares(dialogues: Dialogues) -> Float[np.ndarray, "actions"]:
     taken = np.asarray(dialogues.action[dialogues.mask])
+    if taken.ndim > 1:  # each turn takes a set of actions
+        return taken.mean(0)
     return np.bincount(taken, minlength=dialogues.legal.shape[-1]) / len(taken)
 
 
-def hidden_states(transcripts: Transcripts, slots: View) -> HiddenStates:
-    played = np.asarray(transcripts.dialogues.mask)
-    dialogue, step = np.nonzero(played)
-    current = np.asarray(transcripts.dialogues.views[slots.name])[played]
-    filled = [current[:, block.start : block.stop].max(1) > 0.5 for block in slots.blocks]
-    last = step + 1 == played.sum(1)[dialogue]
-    hidden = transcripts.memory["hidden"][played]
-    return HiddenStates(hidden, dialogue, step + 1, last, np.stack(filled, 1))
+def hidden_states(transcripts: Transcripts, slots: View | None) -> HiddenStates:
+    """The hidden state is the memory's entry `hidden`, or else the whole memory."""
+    mask, memory = np.asarray(transcripts.dialogues.mask), transcripts.memory
+    dialogue, step = np.nonzero(mask)
+    last = step + 1 == mask.sum(1)[dialogue]
+    parts = jax.tree.leaves(memory.get("hidden", memory) if isinstance(memory, dict) else memory)
+    hidden = np.concatenate([part[mask].reshape(len(step), -1) for part in parts], 1)
+    filled = np.zeros((len(step), 0), bool)
+    if slots:
+        current = np.asarray(transcripts.dialogues.views[slots.name])[mask]
+        filled = np.stack([current[:, b.start : b.stop].max(1) > 0.5 for b in slots.blocks], 1)
+    return HiddenStates(hidden, dialogue, step + 1, last, filled)
 
 
 def embed(states: HiddenStates, seed: int) -> tuple[HiddenStates, Float[np.ndarray, "turns 2"]]:
     """The turns of the first dialogues, and their places by t-SNE."""
+    from sklearn.manifold import TSNE
+
     shown = HiddenStates(*(field[:MOST_EMBEDDED] for field in states))
     perplexity = min(30, (len(shown.hidden) - 1) / 3)
     tsne = TSNE(perplexity=perplexity, init="random", max_iter=600, random_state=seed % 2**32)
@@ -59,6 +68,8 @@ def probe_slots(states: HiddenStates, slots: list[str], seed: int) -> list[SlotP
 
     Every fourth dialogue is held out whole, since the turns of one dialogue are nearly alike.
     """
+    from sklearn.ensemble import RandomForestClassifier
+
     held_out = states.dialogue % 4 == 3
     fitted = np.flatnonzero(~held_out)[:MOST_FITTED]
     probes = []

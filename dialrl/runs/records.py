@@ -1,33 +1,42 @@
-"""The three plain files of a run's folder: its config, its metrics and its summary."""
+"""The plain files of a run's folder: its config, its metrics and its summary.
+
+Anyone may have written them, so each is checked as it is read, and older formats are migrated.
+"""
 
 import csv
 import io
 import json
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
 from dialrl.errors import UserError
-from dialrl.files import write_atomically
+from dialrl.files import plain, read_json, read_regular, require, write_atomically
+from dialrl.runs import summaries
+from dialrl.runs.summaries import SCORES, SUMMARY_FORMAT
+from dialrl.text import read_yaml
 
 Config = dict[str, Any]
 Row = dict[str, Any]  # one seed at one test point
 Summary = dict[str, Any]
 
 CONFIG, METRICS, SUMMARY = "config.yaml", "metrics.csv", "summary.json"
-SUMMARY_FORMAT = 1  # of all three files; raise it when a key changes its name or meaning
-SCORES = ("success", "reward", "turns")
+DIALOGUES = "dialogues.csv"
+# The keys that may change when a run is resumed. No score depends on them.
+CHANGEABLE = ("train.dialogues", "train.save_every", "cores", "demos.path")
 _FIRST_COLUMNS = ("seed", "dialogues", *SCORES)
-_IN_EVERY_SUMMARY = {
-    *("kind", "command", "finished", "dialogues", "seeds"),
-    *("algo", "sim", "domain", "test_noise", "versions"),
-}
-_YamlLoader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_MOST_METRICS_BYTES = 500_000_000
+_IN_EVERY_CONFIG = {"algo": {"name": str}, "sim": {"name": str}, "noise": float, "seed": int}
+_WHERE_PRESENT = {"train": dict, "demos": {"name": str}, "changed": [str]}
 
 
 class RunRecord(NamedTuple):
+    """A run's folder, and what its three plain files hold."""
+
     folder: Path
     config: Config
     metrics: list[Row]
@@ -35,7 +44,16 @@ class RunRecord(NamedTuple):
 
 
 def score_text(name: str, value: float) -> str:
-    return f"{value:.{3 if name == 'success' else 2}f}"
+    return f"{value:.{2 if name in ('reward', 'turns') else 3}f}"
+
+
+def flattened(config: Config, prefix: str = "") -> dict[str, Any]:
+    """Each value by its dotted key."""
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        nested = isinstance(value, dict)
+        flat |= flattened(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+    return flat
 
 
 def find_runs(folder: Path) -> list[Path]:
@@ -43,61 +61,150 @@ def find_runs(folder: Path) -> list[Path]:
     return sorted(path.parent for path in folder.rglob(CONFIG) if path.with_name(SUMMARY).exists())
 
 
+@contextmanager
+def checking(path: Path) -> Iterator[None]:
+    """Turn a failed check of this file's content into a plain message."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise UserError(f"{path.parent} holds no run: it has no {path.name}.") from None
+    except (ValueError, csv.Error) as error:
+        reason = plain(str(error)[:200], printable=True)
+        raise UserError(f"{path} is damaged: {reason}. Use another copy.") from error
+
+
 def read_run(folder: Path) -> RunRecord:
     summary, metrics = read_summary(folder), read_metrics(folder)
-    last = {row["seed"] for row in metrics if row["dialogues"] == summary["dialogues"]}
-    if summary["finished"] and summary["kind"] == "train" and last != set(summary["seeds"]):
-        raise UserError(f"{folder / METRICS} is cut short: it lacks the run's last test.")
+    with checking(folder / METRICS):
+        _check_agreement(summary, metrics)
     return RunRecord(folder, read_config(folder), metrics, summary)
 
 
 def read_config(folder: Path) -> Config:
-    return _read_mapping(folder / CONFIG, lambda content: yaml.load(content, _YamlLoader))
+    with checking(folder / CONFIG):
+        return checked_config(read_yaml(folder / CONFIG), printable=True)
+
+
+def checked_config(stored: Any, *, printable: bool) -> Config:
+    """A stored config that has the shape of one. Its limits are checked where it is put to use."""
+    config = plain(stored, printable=printable)
+    _require_keys(config, _IN_EVERY_CONFIG, _WHERE_PRESENT)
+    if any(key.rpartition(".")[2] == "_target_" for key in flattened(config)):
+        raise ValueError("it names code with _target_, which only a preset may do")
+    return config
 
 
 def read_summary(folder: Path) -> Summary:
     path = folder / SUMMARY
-    summary = _read_mapping(path, json.loads)
-    if not isinstance(summary.get("format"), int):
-        raise UserError(f"{path} is not a summary that dialrl wrote.")
-    if summary["format"] > SUMMARY_FORMAT:
-        raise UserError(f"{path} comes from a later release of dialrl. Upgrade to read it.")
-    if missing := _IN_EVERY_SUMMARY - summary.keys():
-        raise UserError(f"{path} is damaged: it has no {min(missing)}.")
+    with checking(path):
+        summary = read_json(path, printable=True)
+        if not isinstance(summary, dict) or type(summary.get("format")) is not int:
+            raise UserError(f"{path} is not a summary that dialrl wrote.")
+        if summary["format"] > SUMMARY_FORMAT:
+            raise UserError(f"{path} comes from a later release of dialrl. Upgrade to read it.")
+        optional = summaries.WHERE_PRESENT | {"test_dialogues": int}
+        _require_keys(summary, summaries.IN_EVERY_FORMAT, optional)
+        if summary["format"] == 1:
+            rows = _scored_rows(summary, read_metrics(folder))
+            summary = summaries.from_format_1(summary, read_config(folder), rows)
+        require(summary, summaries.SHAPE)
+        _check_scores(summary)
     return summary
 
 
-def _read_mapping(path: Path, parse: Any) -> dict[str, Any]:
-    try:
-        return {**parse(path.read_bytes())}
-    except FileNotFoundError:
-        raise UserError(f"{path.parent} holds no run: it has no {path.name}.") from None
-    except (ValueError, TypeError, yaml.YAMLError) as error:
-        raise UserError(f"{path} is damaged: {str(error).splitlines()[0]}.") from error
+def _require_keys(stored: Any, always: dict[str, Any], where_present: dict[str, Any]) -> None:
+    require(stored, always)
+    require(stored, {key: shape for key, shape in where_present.items() if key in stored})
+
+
+def _check_scores(summary: Summary) -> None:
+    """Each mean is that of its seeds, and lies within its interval."""
+    names, entries = (*SCORES, *summary["measures"]), summary["per_seed"]
+    if not summary["seeds"] or not summary["test_dialogues"]:
+        raise ValueError("it tells of no seed, or of tests of no dialogue")
+    if not entries and not summary["finished"]:
+        return require(summary, dict.fromkeys((*names, "dialogues", "intervals")))
+    if sorted(entry["seed"] for entry in entries) != sorted(set(summary["seeds"])):
+        raise ValueError("it lacks the last test of one of its seeds")
+    scores = dict.fromkeys(names, float)
+    intervals = {"over": ("seeds", "tests", "dialogues"), **dict.fromkeys(names, [float])}  # noqa: RUF024
+    require(summary, {**scores, "dialogues": int, "per_seed": [scores], "intervals": intervals})
+    for name in names:
+        mean, ends = math.fsum(e[name] for e in entries) / len(entries), summary["intervals"][name]
+        if not _agree(mean, summary[name]):
+            raise ValueError(f"its {name} is {summary[name]:g}, but its tests give {mean:g}")
+        if len(ends) != 2 or not ends[0] - 1e-6 <= mean <= ends[1] + 1e-6 or ends[0] >= ends[1]:
+            raise ValueError(f"its interval for {name} is not one around {mean:g}")
+    if not all(0 <= entry["success"] <= 1 for entry in entries):
+        raise ValueError("a success is not between 0 and 1")
+
+
+def _scored_rows(summary: Summary, metrics: list[Row]) -> list[Row]:
+    """The rows that a summary describes. A run in progress may not have them all."""
+    is_eval = summary["kind"] == "eval"
+    rows = [row for row in metrics if is_eval or row["dialogues"] == summary["dialogues"]]
+    return sorted(rows, key=lambda row: row["seed"])
+
+
+def _check_agreement(summary: Summary, metrics: list[Row]) -> None:
+    seeds, scored = set(summary["seeds"]), _scored_rows(summary, metrics)
+    for row in metrics:
+        check_row(row, summary["measures"])
+        if row["seed"] not in seeds:
+            raise ValueError(f"seed {row['seed']} is not among those of {SUMMARY}")
+    if summary["finished"] and len(scored) < len(seeds):
+        raise ValueError("it is cut short, and lacks the run's last test")
+    if len({(row["seed"], row["dialogues"]) for row in metrics}) < len(metrics):
+        raise ValueError("it holds a test twice")
+    if summary["finished"] and summary["kind"] == "train":
+        last = max(row["dialogues"] for row in metrics)
+        if last > summary["dialogues"]:
+            raise ValueError(f"it has a test at {last} dialogues, after the run's end")
+    entries = {entry["seed"]: entry for entry in summary["per_seed"]}
+    for row in scored:
+        for name in (*SCORES, *summary["measures"]):
+            if not _agree(row[name], stated := entries.get(row["seed"], row)[name]):
+                raise ValueError(
+                    f"seed {row['seed']} has {name} {row[name]:g}, and {stated:g} in {SUMMARY}"
+                )
+
+
+def _agree(one: float, other: float) -> bool:
+    return math.isclose(one, other, rel_tol=1e-6, abs_tol=1e-5)
 
 
 def read_metrics(folder: Path) -> list[Row]:
     """Empty cells are left out of their rows, and so is a last line that is still being written."""
     path = folder / METRICS
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
-        return [_row(row) for row in csv.DictReader(line for line in lines if line.endswith("\n"))]
-    except FileNotFoundError:
+    if not path.exists():
         return []
-    except (ValueError, TypeError, csv.Error) as error:
-        raise UserError(f"{path} is damaged: {error}.") from error
+    with checking(path):
+        text = read_regular(path, _MOST_METRICS_BYTES).decode("utf-8-sig")
+        header, *lines = [*csv.reader(io.StringIO(text[: text.rfind("\n") + 1]))] or [[]]
+        columns = plain(header, printable=True)
+        return [_row(columns, cells) for cells in lines if cells]
 
 
-def _row(cells: dict[str, str]) -> Row:
-    row: Row = {key: float(cell) for key, cell in cells.items() if cell}
-    for key in _FIRST_COLUMNS:
-        if not math.isfinite(row.get(key, math.nan)):
-            raise ValueError(f"a row has no number for {key}")
-    return row | {key: int(row[key]) for key in ("seed", "dialogues")}
+def _row(columns: list[str], cells: list[str]) -> Row:
+    if len(cells) != len(columns):
+        raise ValueError(f"a row has {len(cells)} cells for {len(columns)} columns")
+    row: Row = {key: float(cell) for key, cell in zip(columns, cells, strict=True) if cell}
+    row |= {key: int(row[key]) for key in ("seed", "dialogues") if row.get(key, 0.5) % 1 == 0}
+    check_row(row, [])
+    return row
+
+
+def check_row(row: Row, measures: list[str]) -> None:
+    require(row, {str: float})
+    require(row, {"seed": int, "dialogues": int, **dict.fromkeys((*SCORES, *measures), float)})
+    if not 0 <= row["success"] <= 1:
+        raise ValueError(f"a success of {row['success']:g} is not between 0 and 1")
+    if row["turns"] < 0 or max(row["seed"], row["dialogues"]) >= 2**53:
+        raise ValueError("a row has an impossible count")
 
 
 def write_config(folder: Path, config: Config) -> None:
-    write_atomically(folder / CONFIG, config_text(config).encode())
+    write_atomically(folder / CONFIG, config_text(plain(config, printable=True)).encode())
 
 
 def config_text(config: Config) -> str:

@@ -4,14 +4,14 @@ import jax
 import msgpack
 import pytest
 
-from dialrl.agents.registry import build_agent
 from dialrl.backend.draws import seed_key
 from dialrl.config.compose import compose
 from dialrl.domains.catalogue import load_domain
 from dialrl.domains.domain import Domain
 from dialrl.errors import UserError
-from dialrl.runs import checkpoints, weights
-from dialrl.runs.policies import load_fixed_policy, load_policies
+from dialrl.registry import build_agent
+from dialrl.runs import checkpoints
+from dialrl.runs.policies import load_policies, load_simulator
 
 
 def open_checkpoint(path):
@@ -61,9 +61,11 @@ def test_a_checkpoint_is_refused_by_the_other_simulator(small_run):
 def untrained(algo, domain, path):
     """A checkpoint that claims to come from `domain`, which has the sizes of the built-in one."""
     config = compose("train", {"algo": algo})
-    agent = build_agent(config["algo"], load_fixed_policy(config).simulator.spec)
+    agent = build_agent(config["algo"], load_simulator(config, domain).spec)
     shapes = jax.eval_shape(lambda: agent.weights(agent.init(seed_key(0))))
-    zeros = weights.to_bytes(jax.tree.map(lambda x: jax.numpy.zeros(x.shape, x.dtype), shapes))
+    zeros = checkpoints.pack_weights(
+        jax.tree.map(lambda x: jax.numpy.zeros(x.shape, x.dtype), shapes)
+    )
     checkpoints.write(path, checkpoints.Checkpoint(config, domain.to_plain(), 0, 0, zeros))
     return compose("eval", {"checkpoint": path, "domain": "restaurants"})
 
@@ -74,5 +76,5 @@ def test_only_value_blind_weights_carry_over_to_a_domain_of_the_same_sizes(tmp_p
     other = Domain.from_plain(plain)
     with pytest.raises(UserError, match="algo=dqn has weights for the slots and values"):
         load_policies(untrained("dqn", other, tmp_path / "dqn"))
-    (subject,) = load_policies(untrained("slotq", other, tmp_path / "slotq"))
-    assert subject.simulator.domain == load_domain("restaurants")
+    (loaded,) = load_policies(untrained("slotq", other, tmp_path / "slotq"))
+    assert loaded.simulator.domain == load_domain("restaurants")

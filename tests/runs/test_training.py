@@ -89,7 +89,7 @@ def test_a_run_that_is_stopped_at_every_chance_ends_as_an_unbroken_one(small_run
 
 def test_scoring_an_unfinished_run_says_so(dialrl, small_run, tmp_path):
     with pytest.raises(Stopped):
-        train(small.config(tmp_path, {"cores": 1}), stop=after(2))
+        train(small.config(tmp_path, {"seeds": 1}), stop=after(2))
     said = [dialrl("eval", f"checkpoint={run}", "dialogues=4").out for run in (tmp_path, small_run)]
     assert ["has not finished" in out for out in said] == [True, False]
 
