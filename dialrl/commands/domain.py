@@ -10,11 +10,11 @@ Examples:
 A table is a .csv, .tsv, .xlsx, .json or .sqlite file. If hotels.domain.yaml lies beside
 hotels.csv, every command reads it too. Its keys can be tried out here as key=value:
   entity, name, search, ask, ignore, ranges, synonyms
-  sheet, table, encoding, separator, decimal, header_row, last_row, rename
+  sheet, table, encoding, separator, decimal, dates, header_row, last_row, rename
 """
 
+import os
 from argparse import RawDescriptionHelpFormatter
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,8 +23,10 @@ from rich.padding import Padding
 from rich.table import Table
 
 from dialrl.errors import UserError
+from dialrl.files import write_atomically
 from dialrl.terminal.console import command_line, console, say, scores_text
 from dialrl.terminal.flags import Parser
+from dialrl.text import parse_yaml, some, tidy
 
 if TYPE_CHECKING:
     from dialrl.domains.domain import Domain
@@ -32,6 +34,18 @@ if TYPE_CHECKING:
 
 NOISES = (0.0, 0.15)
 DIALOGUES = 1000
+
+_READING = (
+    "sheet",
+    "table",
+    "encoding",
+    "separator",
+    "decimal",
+    "dates",
+    "header_row",
+    "last_row",
+    "rename",
+)
 
 
 def main(argv: list[str]) -> None:
@@ -45,13 +59,22 @@ def main(argv: list[str]) -> None:
     add("--no-score", action="store_true", help="skip the handcrafted policy, which takes longest")
     given = parser.parse_intermixed_args(argv)
 
-    from dialrl.domains.catalogue import MOVIE_DOMAINS, find_domain, is_rules, load_domain
+    from dialrl import registry
+    from dialrl.domains.catalogue import BUILT_IN, find_domain, is_rules, load_domain
+    from dialrl.domains.datasets import table_domains
     from dialrl.domains.tables.build import infer_domain
     from dialrl.domains.tables.settings import read_settings
 
-    named = given.path if Path(given.path).exists() else given.path.removeprefix("domain=")
-    if named in MOVIE_DOMAINS and not given.settings and given.write is None:
-        return _describe_movies(named, score=not given.no_score)
+    named = given.path if os.path.exists(given.path) else given.path.removeprefix("domain=")
+    sim = None if named in BUILT_IN or named in table_domains() else registry.simulator_of(named)
+    if sim and (given.settings or given.write is not None):
+        raise UserError(f"{named} is not a table. Settings and --write are only for tables.")
+    if sim:
+        own = registry.domain_source(sim).load(named)
+        say(str(own), style="bold")
+        if not given.no_score:
+            _score(own, {"sim": sim})
+        return say(f"\nTrain with: dialrl train sim={sim} domain={named}")
     path, inference, written = find_domain(named), None, None
     if not is_rules(path):
         inference = infer_domain(read_settings(path, dict(map(_setting, given.settings))))
@@ -63,7 +86,7 @@ def main(argv: list[str]) -> None:
 
     _describe(domain, inference)
     if not given.no_score:
-        _score(domain)
+        _score(domain, {})
     say()
     if written:
         say(f"Wrote {written}. Edit it to change any of this.")
@@ -75,54 +98,99 @@ def main(argv: list[str]) -> None:
 
 
 def _setting(word: str) -> tuple[str, Any]:
-    from dialrl.domains.tables.settings import parse_yaml
-
     key, equals, value = word.partition("=")
     if not equals:
         raise UserError(f"Cannot read '{word}'. Name one domain, then settings as key=value.")
-    if key in ("search", "ask", "ignore") and not value.startswith("["):
+    if key in ("name", "search", "ask", "ignore") and value and not value.startswith("["):
         return key, value.split(",")
-    return key, parse_yaml(value, key) if value.startswith(("[", "{")) else value
+    return key, parse_yaml(value, key, as_text=True) if value.startswith(("[", "{")) else value
 
 
 def _write(inference: "Inference", wanted: str) -> Path:
     from dialrl.domains.tables.settings import beside
-    from dialrl.domains.tables.template import choices_text
 
-    path = Path(wanted).expanduser() if wanted else beside(inference.choices.file)
+    path = Path(wanted).expanduser() if wanted else beside(inference.settings.file)
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise UserError(f"--write takes the name of a new .yaml file, not {path}.")
     if path.exists():
         raise UserError(f"{path} exists. Edit it, or give --write another name.")
-    with path.open("x", encoding="utf-8") as file:
-        file.write(choices_text(inference, path))
+    write_atomically(path, settings_text(inference, path).encode())
     return path
 
 
+def settings_text(inference: "Inference", path: Path) -> str:
+    """What was inferred, as YAML to edit. Read back from `path`, it gives the same domain."""
+    import yaml
+
+    domain, settings = inference.domain, inference.settings
+
+    def titles(use: str) -> list[str]:
+        return [title for title, role in inference.roles.items() if role.use == use]
+
+    def edges(slot: str) -> list[Any]:
+        column, found = domain.column(slot), domain.ranges[slot].edges
+        dates = column.kind == "date"
+        return [column.show(edge) if dates else edge if edge % 1 else int(edge) for edge in found]
+
+    ranges = {
+        title: edges(slot) if slot in domain.ranges else []
+        for title, slot in inference.slots.items()
+        if slot in domain.search_slots and domain.column(slot).kind in ("number", "date")
+    }
+    given = {key: value for key in _READING if (value := getattr(settings, key))}
+    sections: dict[str, dict[str, Any]] = {
+        "The table, and how to read it. Delete any line below to have it inferred again.": {
+            "file": os.path.relpath(settings.file, path.parent),
+            **given,
+        },
+        "What a row is, as chat calls it.": {"entity": domain.entity},
+        "The column that names a row. Several are joined; with none, rows are numbered.": {
+            "name": inference.naming
+        },
+        "The assistant asks what users want of these.": {"search": titles("search")},
+        "Users can search by these too, and ask about them.": {"ask": titles("ask")},
+        "These are left out, of checkpoints too.": {"ignore": titles("ignore")},
+        "Where each range begins, or how many ranges to make. [] keeps the exact numbers.": {
+            "ranges": ranges
+        },
+        "Other words for a value in chat, such as {area: {centre: [downtown, city centre]}}.": {
+            "synonyms": settings.synonyms
+        },
+    }
+    blocks = []
+    for comment, keys in sections.items():
+        style = None if any(isinstance(value, list | dict) for value in keys.values()) else False
+        lines = yaml.safe_dump(keys, default_flow_style=style, sort_keys=False, allow_unicode=True)
+        blocks.append(f"# {comment}\n{lines}")
+    return "\n".join(blocks)
+
+
 def _describe(domain: "Domain", inference: "Inference | None") -> None:
-    from dialrl.domains.checks import find_problems
+    from dialrl.acts import format_item
+    from dialrl.domains.catalogue import find_problems
     from dialrl.domains.goals import sample_goals
-    from dialrl.text import tidy
 
     say(tidy(f"{domain.name}: {domain.rows:,} rows, each one {domain.entity}"), style="bold")
     lines: list[tuple[str, str, str, str | None]]
     if inference:
         say(tidy(f"Read as {inference.read_as}."))
         lines = [
-            (title, role.use, role.why, inference.slots.get(title))
-            for title, role in inference.roles.items()
+            (t, role.use, role.why, inference.slots.get(t)) for t, role in inference.roles.items()
         ]
     else:
         uses = {"name": "name", **dict.fromkeys(domain.search_slots, "search")}
         lines = [(slot, uses.get(slot, "ask"), "the rules", slot) for slot in domain.requestable]
+    names = domain.cells["name"]
+    say(tidy(f"Rows are called {'; '.join(name[:60] for name in names[:: len(names) // 3 + 1])}."))
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for heading in ("Column", "Use", "Why", "Values"):
+    for heading in ("Column", "Holds", "Use", "Why", "Values"):
         table.add_column(heading, overflow="fold")
     for title, use, why, slot in lines:
-        values = _values(domain, slot) if slot else ""
+        holds, values = _content(domain, slot) if slot else ("", "")
         style = {"ask": None, "ignore": "dim"}.get(use, "cyan")
-        table.add_row(tidy(title), use, why, tidy(values), style=style)
+        table.add_row(tidy(title), holds, use, why, tidy(values), style=style)
     console.print(table)
+    say("The assistant asks about the search columns. Users can search by the others too.\n")
 
     problems = [*(inference.problems if inference else ()), *find_problems(domain)]
     say("Problems" if problems else "No problems found.", style="bold")
@@ -130,39 +198,35 @@ def _describe(domain: "Domain", inference: "Inference | None") -> None:
         console.print(Padding.indent(tidy(problem), 2))
     say("\nSome users' goals", style="bold")
     for goal in sample_goals(domain, 4):
-        say("  " + tidy(", ".join(f"{slot}={value}" for slot, value in goal.items())))
+        say("  " + tidy(", ".join(format_item(slot, value) for slot, value in goal.items())))
 
 
-def _describe_movies(name: str, score: bool) -> None:
-    from dialrl.simulators.tcbot.domain import load_movies
-
-    domain = load_movies(name)
-    say(f"{name}: {len(domain.rows):,} showings and {len(domain.goals):,} goals", style="bold")
-    if score:
-        _score(domain, sim="tcbot")
-    say(f"\nTrain with: dialrl train algo=dqn sim=tcbot domain={name}")
-
-
-def _values(domain: "Domain", slot: str) -> str:
-    from dialrl.domains.domain import NOT_AVAILABLE
-    from dialrl.text import some
-
-    counts = Counter(domain.cells[slot])
-    missing = counts.pop(NOT_AVAILABLE, 0) + counts.pop("", 0)
-    shown = list(domain.informable[slot] if slot in domain.ranges else counts)
-    shown = shown if slot in domain.ranges or slot not in domain.search_slots else sorted(shown)
-    short = [value if len(value) <= 40 else f"{value[:37]}..." for value in shown]
-    listed = some(short, 6 if slot in domain.search_slots else 1)
-    return listed + (f" ({missing:,} missing)" if missing else "")
+def _content(domain: "Domain", slot: str) -> tuple[str, str]:
+    """A column's kind, and some of its values."""
+    column = domain.column(slot)
+    kind = {"yesno": "yes/no", "number": "numbers", "date": "dates", "list": "lists"}
+    numbers = column.cell_numbers.values() if column.kind != "yesno" else ()
+    if slot in domain.ranges or (numbers and slot in domain.search_slots):
+        spelt = {cell.lower(): cell for cell in set(domain.cells[slot])}
+        listed = some([spelt.get(value, value) for value in domain.informable[slot]], 6)
+    elif numbers:
+        listed = " to ".join(dict.fromkeys(map(column.show, (min(numbers), max(numbers)))))
+    else:
+        searched = slot in domain.search_slots
+        shown = map(column.spelling, column.values) if column.kind != "text" else column.cells
+        short = [value if len(value) <= 30 else f"{value[:27]}..." for value in shown]
+        listed = some(short, 5 if searched else 2)
+    missing = domain.rows - column.cells.total()
+    return kind.get(column.kind, column.kind), listed + f" ({missing:,} missing)" * bool(missing)
 
 
-def _score(domain: Any, sim: str = "pydial") -> None:
+def _score(domain: Any, settings: dict[str, str]) -> None:
     from dialrl.config.compose import compose
+    from dialrl.registry import build_simulator
     from dialrl.runs.policies import LoadedPolicy
-    from dialrl.simulators.registry import build_simulator
 
     say(f"\nThe handcrafted policy, over {DIALOGUES} dialogues", style="bold")
-    config = compose("eval", {"algo": "handcrafted", "sim": sim})
+    config = compose("eval", {"algo": "handcrafted", **settings})
     for noise in NOISES:
-        subject = LoadedPolicy(config, build_simulator(config["sim"], domain, noise), None, None)
-        say(f"  noise={noise:<6g}{scores_text(subject.test(DIALOGUES, config['seed'])[0])}")
+        policy = LoadedPolicy(config, build_simulator(config["sim"], domain, noise), None, None)
+        say(f"  noise={noise:<6g}{scores_text(policy.test(DIALOGUES, config['seed'])[0])}")

@@ -13,7 +13,14 @@ from jaxtyping import Bool, Float, Int
 
 from dialrl.acts import Condition
 from dialrl.domains import quantities
-from dialrl.domains.quantities import CURRENCIES, MAGNITUDES, Amount, read_amount, read_date
+from dialrl.domains.quantities import (
+    CURRENCIES,
+    MAGNITUDES,
+    Amount,
+    read_amount,
+    read_cell,
+    read_date,
+)
 from dialrl.text import fold, words
 
 Kind = Literal["words", "yesno", "number", "date", "list", "text"]
@@ -28,6 +35,7 @@ PRICE_TITLE = re.compile(
     r"\b(price[sd]?|costs?|rent|rental|fees?|fare|salary|wage|pay|msrp|mrp|preis|miete|prix|loyer"
     r"|precio|alquiler|pre[cç]o|valor|aluguel|aluguer|prezzo|prijs|pris|cena|цена|fiyat)\b|价格|価格"
 )
+_MAY_SPAN = re.compile(".([-\u2013]|to)")
 SEPARATORS = {  # none of them splits a number, or a remark in brackets
     ";": re.compile(r";(?![^()]*\))"),
     "|": re.compile(r"\|"),
@@ -48,7 +56,7 @@ class Reading(NamedTuple):
     separator: str = ","  # of a list's items
 
     def number(self, cell: str, amount: Amount | None) -> float | None:
-        """The worth of a cell, given `read_amount(cell)`. None if it is no such number."""
+        """The worth of a cell, or of its lower end, from `read_cell(cell)`, if it has one."""
         if amount is None:
             return 0.0 if cell.lower() in FREE else None
         number = amount.comma if self.decimal == "comma" else amount.point
@@ -120,7 +128,7 @@ class Column:
             return {cell: float(day[0]) for cell, day in days.items() if day}
         if self.kind not in ("number", "yesno"):
             return {}
-        numbers = {cell: self.reading.number(cell, read_amount(cell)) for cell in self.cells}
+        numbers = {cell: self.reading.number(cell, read_cell(cell)) for cell in self.cells}
         return {cell: number for cell, number in numbers.items() if number is not None}
 
     @cached_property
@@ -128,6 +136,15 @@ class Column:
         """In `unit`, or in days since 1970. NaN where a cell is missing or is not a number."""
         by_cell = [self.cell_numbers.get(cell, np.nan) for cell in self.cells]
         return np.array([*by_cell, np.nan])[self._cell_of_row]
+
+    @cached_property
+    def _tops(self) -> Float[np.ndarray, "rows"]:
+        """Like `numbers`, but with the upper end of a cell that holds a span."""
+        tops = dict(self.cell_numbers)
+        for cell in tops if self.kind == "number" else ():
+            if _MAY_SPAN.search(cell) and (amount := read_cell(cell)) and amount.upto:
+                tops[cell] = self.reading.number(cell, amount.upto) or tops[cell]
+        return np.array([*(tops.get(c, np.nan) for c in self.cells), np.nan])[self._cell_of_row]
 
     @cached_property
     def spellings(self) -> dict[str, tuple[str, ...]]:
@@ -144,7 +161,8 @@ class Column:
         affixes: dict[tuple[str, float], Amount] = {}
         spelt = {}
         for part in sorted(uses, key=lambda part: (-uses[part], len(part))):
-            key = self.cell_numbers.get(part, fold(part))
+            is_span = self.kind == "number" and _MAY_SPAN.search(part)
+            key = fold(part) if is_span else self.cell_numbers.get(part, fold(part))
             if key not in usual:
                 usual[key] = self._respelt(part, affixes)
             spelt[part] = usual[key]
@@ -215,7 +233,7 @@ class Column:
         return f"{quantities.spell(number)}{' ' * (unit != '%')}{unit}".strip()
 
     def meeting(self, condition: Condition) -> Rows:
-        """The rows whose cell meets every part of a condition."""
+        """The rows whose cell meets every part of a condition. All of a span must meet a bound."""
         rows = self.known.copy()
         if condition.any_of:
             rows &= np.logical_or.reduce([self.rows_with(value) for value in condition.any_of])
@@ -228,7 +246,7 @@ class Column:
             rows &= self.numbers > limit if low.strict else self.numbers >= limit
         if high := condition.high:
             limit = self._limit(high.limit, year_end=not high.strict)
-            rows &= self.numbers < limit if high.strict else self.numbers <= limit
+            rows &= self._tops < limit if high.strict else self._tops <= limit
         return rows
 
     def _limit(self, limit: float | date, year_end: bool) -> float:
@@ -247,7 +265,7 @@ class Column:
         elif self.kind == "date" and (days := self.days(value)):
             return (days[0] <= self.numbers) & (self.numbers <= days[1])
         elif self.kind == "number" and (number := self.number(value)) is not None:
-            return self.numbers == number
+            return (self.numbers <= number) & (number <= self._tops)
         if self.kind != "text" and (at := self._index.get(fold(value))) is not None:
             return self._rows_holding([at])
         if self.kind == "list" and len(items := self.reading.items(value)) > 1:

@@ -30,6 +30,7 @@ MAX_MEGABYTES = 200  # of a table's file; of a workbook, once unpacked
 
 Goals = Literal["pydial", "rows", "wishes"]
 
+_MOST_LISTED = 20_000_000  # PyDial's goals are found by grouping the rows by every three slots
 _OBEYED = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -192,10 +193,11 @@ class Domain:
                 synonyms={slot: _phrases(each) for slot, each in plain["synonyms"].items()},
                 sources=tuple(map(_source, plain.get("sources", ()))),
             )
-            domain._check()
+            domain.check()
         return domain
 
-    def _check(self) -> None:
+    def check(self) -> None:
+        """Raises ValueError unless its parts agree with each other, and keep within the limits."""
         slots, search = set(self.requestable), self.search_slots
         real, sourced = slots - self.ranges.keys(), [source.slot for source in self.sources]
         _require(self.goals in get_args(Goals), "its kind of goals is unknown")
@@ -211,6 +213,8 @@ class Domain:
         lengths = {*map(len, self.cells.values()), *(len(s.typed) for s in self.sources if s.typed)}
         _require(lengths == {self.rows}, "its columns differ in length")
         _require(0 < self.rows <= MAX_ROWS, "it has no rows, or too many")
+        listed = math.comb(len(search), 3) * self.rows * (self.goals == "pydial")
+        _require(listed <= _MOST_LISTED, "it has too many rows for so many search slots")
         for slot, values in self.informable.items():
             most = 2 * MAX_ROWS if slot == NAME else MAX_VALUES
             _require(0 < len(set(values)) == len(values) <= most, f"{slot} has odd values")

@@ -52,6 +52,7 @@ _FORMS = {
     for mark, decimal, group in (("point", ".", ","), ("comma", ",", "."))
 }
 _HOURS_AND_MINUTES = re.compile(r"(\d{1,3}) ?h(?:(?:ou)?rs?)? ?(\d\d?) ?(?:m|min(?:ute)?s?)?", re.I)
+_SPAN = re.compile(r"(\D{0,4}\d[^()]*?)(?: ?(?:[-\u2013]|to) ?(\D{0,4}\d[^()]*?))? ?(?:\(\D*\))?")
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
@@ -71,6 +72,7 @@ class Amount(NamedTuple):
     comma: float | None
     before: str = ""  # its unit as typed, as in $20 or 20 kg
     after: str = ""
+    upto: "Amount | None" = None  # the other end of a span, such as 2-4 or $50k to $70k
 
     @property
     def unit(self) -> str:
@@ -86,6 +88,8 @@ def read_amount(text: str) -> Amount | None:
     """None for all but a number with at most a unit. With a leading zero it is a code."""
     if len(text) > 40:
         return None
+    if text.isascii() and text.isdigit() and text[0] != "0" and len(text) < 15:  # the usual cell
+        return Amount(float(text), float(text))
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2019", "'")
     if not (found := _AMOUNT.fullmatch(text)):
@@ -102,6 +106,22 @@ def read_amount(text: str) -> Amount | None:
     if point is None and comma is None:
         return None
     return Amount(point, comma, found["before"] or "", found["after"])
+
+
+def read_cell(cell: str) -> Amount | None:
+    """An amount or a span of two, which a remark in brackets may follow."""
+    if (amount := read_amount(cell)) or len(cell) > 80 or not (found := _SPAN.fullmatch(cell)):
+        return amount
+    if not (low := read_amount(found[1])) or not found[2]:
+        return low
+    if not (high := read_amount(found[2])):
+        return None
+    high = high._replace(before=high.before or low.before)
+    # What follows the second number may belong to the first too, as in 50-70k a year.
+    low = low._replace(after=high.after if low.scale in (1, high.scale) else low.after)
+    low = low._replace(before=high.before, upto=high)
+    rises = (low.point or low.comma or 0) * low.scale < (high.point or high.comma or 0) * high.scale
+    return low if rises else None
 
 
 @lru_cache(1024)

@@ -11,6 +11,7 @@ from dialrl.domains.quantities import (
     CURRENCIES,
     Amount,
     read_amount,
+    read_cell,
     read_date,
     spell,
     title_words,
@@ -89,7 +90,7 @@ def judge(title: str, typed: Sequence[str], habits: Habits) -> Judgement:
     found = _yes_or_no(sample, negative)
     is_contact = not found and _is_contact(title, sample)
     if not found and not is_contact:
-        found = _numbers(title, sample, habits) or _dates(sample, habits)
+        found = _numbers(title, sample, habits) or _dates(title, sample, habits)
     if found and found.reading.kind == "number":
         sentinels = _sentinels(title, cells, negative)
     else:
@@ -102,7 +103,7 @@ def judge(title: str, typed: Sequence[str], habits: Habits) -> Judgement:
             if (short[cell] in ("na", "n.a") and (found or (habits.writes_na and has_words)))
             or (short[cell] == "unknown" and 2 * len(cells) < len(typed))
         ]
-    found = found or Judgement(Reading() if is_contact else _list_or_words(sample), is_contact)
+    found = found or Judgement(Reading() if is_contact else _list_or_words(cells), is_contact)
     absent = tuple(sorted({*missing, *vague, *sentinels} - {""}))
     return found._replace(reading=found.reading._replace(missing=absent), sentinels=(*sentinels,))
 
@@ -158,7 +159,7 @@ def _mark_votes(amounts: Iterable[Amount]) -> Counter[str | None]:
 
 
 def _numbers(title: str, cells: dict[str, int], habits: Habits) -> Judgement | None:
-    amounts = {cell: amount for cell in cells if (amount := read_amount(cell))}
+    amounts = {cell: amount for cell in cells if (amount := read_cell(cell))}
     codes = sum(bool(re.fullmatch(r"0\d+", cell)) for cell in cells)
     cells = {cell: count for cell, count in cells.items() if cell.lower() not in FREE}
     if not amounts or codes > max(1, len(cells) / 50):
@@ -206,7 +207,12 @@ def _sentinels(title: str, cells: dict[str, int], negative: list[str]) -> list[s
     if len(numbers) < 3 or PRICE_TITLE.search(title):
         return found
     are_years = min(numbers) >= 1400 and max(numbers) <= 2100
-    return found + [cell for cell in suspects if are_years or float(cell) > 8 * max(numbers) > 0]
+    unrated = "rating" in title and min(numbers) >= 1.5 and len(numbers) > 12
+    return found + [
+        cell
+        for cell in suspects
+        if are_years or (unrated and not float(cell)) or float(cell) > 8 * max(numbers) > 0
+    ]
 
 
 def _order_votes(cells: Iterable[str]) -> Counter[str | None]:
@@ -214,7 +220,7 @@ def _order_votes(cells: Iterable[str]) -> Counter[str | None]:
     return Counter("day" if a > 12 else "month" if b > 12 else None for a, b in pairs if a != b)
 
 
-def _dates(cells: dict[str, int], habits: Habits) -> Judgement | None:
+def _dates(title: str, cells: dict[str, int], habits: Habits) -> Judgement | None:
     cells = dict(islice(cells.items(), 0, None, len(cells) // 200 + 1))
     if not _nearly_all(filter(read_date, cells), cells):
         return None
@@ -225,24 +231,25 @@ def _dates(cells: dict[str, int], habits: Habits) -> Judgement | None:
         day_first = True
     if day_first is None and votes[None]:
         cell = next(cell for cell in cells if _order_votes([cell])[None])
-        doubt = f"The date {cell} could have its day or its month first."
+        doubt = f"the date {cell} in the column {title} could have its day or its month first."
         return Judgement(Reading("date"), doubt=doubt, setting="dates: day first")
     return Judgement(Reading("date", day_first=bool(day_first)))
 
 
 def _list_or_words(cells: dict[str, int]) -> Reading:
-    whole = {fold(cell) for cell in cells}
     for separator in SEPARATORS:
         reading = Reading("list", separator=separator)
-        split = [reading.items(cell) for cell in cells if separator in cell or cell[0] == "["]
-        split = [items for items in split if len(items) > 1]
-        items = [fold(item) for each in split for item in each]
+        holding = [cell for cell in cells if separator in cell]
+        step = len(holding) // SAMPLE + 1
+        split = [items for items in map(reading.items, holding[::step]) if len(items) > 1]
+        items = [item.casefold() for each in split for item in each]
         if not items or sum(len(item.split()) for item in items) > 3.5 * len(items):
             continue
-        alone = sum(item in whole for item in items) / len(items)
+        whole = {cell.casefold() for cell in cells}
+        alone = sum(item in whole for item in items) / len(items)  # as a cell of their own
         recur = len(set(items)) < 0.8 * len(items) or len(items) >= 3 * len(split)
-        common = separator != "/" and len(split) >= max(2, 0.3 * len(cells))
-        if (common and recur) or alone >= (0.3 if len(split) > max(2, len(cells) / 10) else 0.75):
+        share = step * len(split) / len(cells) * (len(split) > 1)
+        if (recur and share >= 0.3 and separator != "/") or alone >= (0.2 if share > 0.1 else 0.75):
             return reading
     length = sum(len(cell) * count for cell, count in cells.items()) / max(sum(cells.values()), 1)
     return Reading("text" if length > LONGEST_VALUE else "words")

@@ -1,9 +1,9 @@
 """PyDial's own format: `X-rules.json`, with `X-dbase.db` beside it."""
 
-import json
 from pathlib import Path
 from typing import Any
 
+from dialrl.acts import reading
 from dialrl.domains import database
 from dialrl.domains.domain import (
     DONTCARE,
@@ -13,9 +13,12 @@ from dialrl.domains.domain import (
     NAME,
     NOT_AVAILABLE,
     Domain,
+    harmless,
     refuse_over,
 )
 from dialrl.errors import UserError
+from dialrl.files import read_json
+from dialrl.text import some, tidy
 
 RULES_SUFFIX = "-rules.json"
 DATABASE_SUFFIX = "-dbase.db"
@@ -27,7 +30,9 @@ def load_rules(path: Path) -> Domain:
     requestable = _words(rules["requestable"], "requestable", path)
     search_slots = _words(rules["system_requestable"], "system_requestable", path)
     informable = {
-        slot.lower(): tuple(v for v in _words(values, f"informable.{slot}", path) if v != DONTCARE)
+        harmless(slot).lower(): tuple(
+            v for v in _words(values, f"informable.{harmless(slot)}", path) if v != DONTCARE
+        )
         for slot, values in rules["informable"].items()
     }
     _check_slots(path, requestable, informable, search_slots)
@@ -44,15 +49,15 @@ def load_rules(path: Path) -> Domain:
                     f"{slot}={cell!r}, which informable.{slot} does not list. List it, or mend the "
                     "row."
                 )
-    entity = rules["type"].lower()
-    return Domain(name, entity, requestable, informable, tuple(sorted(search_slots)), cells)
+    entity, search_slots = harmless(rules["type"]).lower(), tuple(sorted(search_slots))
+    domain = Domain(harmless(name), entity, requestable, informable, search_slots, cells)
+    with reading(harmless(str(path))):
+        domain.check()
+    return domain
 
 
 def _read_rules(path: Path) -> dict[str, Any]:
-    try:
-        rules = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
-        raise UserError(f"Cannot read {path} as JSON: {error}.") from error
+    rules = read_json(path)
     for key, kind, wanted in (
         ("type", str, "a word, such as restaurant"),
         ("informable", dict, "each slot with its list of values"),
@@ -67,7 +72,7 @@ def _read_rules(path: Path) -> dict[str, Any]:
 def _words(listed: object, key: str, path: Path) -> tuple[str, ...]:
     if not isinstance(listed, list) or not all(isinstance(w, str | int) for w in listed):
         raise UserError(f"In {path}, {key} must be a list of strings.")
-    return tuple(dict.fromkeys(str(word).lower() for word in listed))
+    return tuple(dict.fromkeys(harmless(str(word)).lower() for word in listed))
 
 
 def _check_slots(
@@ -99,7 +104,7 @@ def _read_cells(path: Path, name: str, slots: tuple[str, ...]) -> dict[str, tupl
     named = [table for table in tables if table.lower() == name.lower()] or tables
     if len(named) != 1:
         raise UserError(
-            f"{path} needs a table called {name}. It has: {', '.join(tables) or 'none'}."
+            f"{path} needs a table called {name}. It has: {tidy(some(tables, 8)) or 'none'}."
         )
     header, rows = database.read_table(path, named[0])
     if not rows:
@@ -111,6 +116,8 @@ def _read_cells(path: Path, name: str, slots: tuple[str, ...]) -> dict[str, tupl
             f"{', '.join(missing)}. Add the column, or take the slot out of the rules."
         )
     return {
-        slot: tuple(NOT_AVAILABLE if cell is None else str(cell) for cell in columns[slot])
+        slot: tuple(
+            NOT_AVAILABLE if cell is None else harmless(str(cell)) for cell in columns[slot]
+        )
         for slot in slots
     }

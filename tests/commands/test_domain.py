@@ -23,9 +23,15 @@ def test_it_shows_columns_problems_and_goals_with_cells_as_they_are(dialrl, tabl
 
     assert (finished.status, finished.err) == (0, "")
     shown = " ".join(finished.out.split())
-    for text in ("[bold]kind[/bold] search", "${oc.env:HOME}", "[red]Inn[/red]", ":smile:", "<b>"):
+    for text in (
+        "[bold]kind[/bold] words search",
+        "${oc.env:HOME}",
+        "[red]Inn[/red]",
+        ":smile:",
+        "<b>",
+    ):
         assert text in shown
-    for text in ("Repeated names", "Empty columns are left out: notes", "bold_kind_bold=pub"):
+    for text in ("=1+1 (pub)", "Empty columns are left out: notes", "bold_kind_bold"):
         assert text in shown
     assert "\x1b" not in shown
 

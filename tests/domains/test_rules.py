@@ -83,7 +83,7 @@ def test_missing_and_damaged_files_are_named(tmp_path):
         load_domain(rules)
     assert not database.exists()
     rules.write_text("{")
-    with pytest.raises(UserError, match="as JSON"):
+    with pytest.raises(UserError, match="json is damaged"):
         load_domain(rules)
 
 

@@ -6,22 +6,28 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dialrl.domains.domain import MAX_MEGABYTES, refuse_over
-from dialrl.domains.tables.grid import TOP_ROWS, Grid, Row, check_size
-from dialrl.domains.tables.numbers import read_amount
-from dialrl.domains.tables.settings import TableSettings
+from dialrl.domains.quantities import read_amount
+from dialrl.domains.tables import formats
+from dialrl.domains.tables.formats import TOP_ROWS, Grid, Row, check_size
+from dialrl.domains.tables.settings import (
+    JSON,
+    SQLITE,
+    TABLE_SUFFIXES,
+    TEXT,
+    WORKBOOKS,
+    TableSettings,
+)
 from dialrl.errors import UserError
 from dialrl.text import fold, some
 
-_TEXT = (".csv", ".tsv", ".tab", ".txt")
-_WORKBOOKS = (".xlsx", ".xlsm")
-_JSON = (".json", ".jsonl", ".ndjson")
-_SQLITE = (".db", ".sqlite", ".sqlite3")
-TABLE_SUFFIXES = (*_TEXT, *_WORKBOOKS, *_JSON, *_SQLITE)
+LONGEST_TITLE = 1000
 
 _TOTALS = {"total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "totale"}
 
 
 class Table(NamedTuple):
+    """Each column's cells by its title, and what was noticed in reading them."""
+
     columns: dict[str, list[str]]
     row_numbers: list[int]
     read_as: str
@@ -29,21 +35,23 @@ class Table(NamedTuple):
     problems: list[str]
 
 
-def read_table(choices: TableSettings) -> Table:
-    grid = _read_grid(choices)
+def read_table(settings: TableSettings) -> Table:
+    grid = _read_grid(settings)
     if len(grid.rows) < 2:
-        raise UserError(f"{choices.file} has no rows. It needs a header, and a row for each thing.")
+        raise UserError(
+            f"{settings.file} has no rows. It needs a header, and a row for each thing."
+        )
     problems, read_as = list(grid.problems), grid.read_as
     header, *rows = grid.rows
     if not grid.header_first:
-        header, *rows = grid.rows[0 if choices.header_row else _header_index(grid.rows) :]
+        header, *rows = grid.rows[0 if settings.header_row else _header_index(grid.rows) :]
         read_as += f", with its header in row {header.number}"
         if header.filled < 2:
             raise UserError(
-                f"Only one column was found in {choices.file}. It needs names, and a column to "
-                "search by. If it has more: " + choices.ask_for("separator: CHARACTER")
+                f"Only one column was found in {settings.file}. It needs names, and a column to "
+                "search by. If it has more: " + settings.ask_for("separator: CHARACTER")
             )
-        _check_one_table(header, rows, choices)
+        _check_one_table(header, rows, settings)
 
     skipped = {row.number for row in rows if _is_remark(row, header) or _is_total(row)}
     if skipped:
@@ -51,50 +59,55 @@ def read_table(choices: TableSettings) -> Table:
             "Rows that hold a total, or one cell alone, are left out: "
             f"{some([str(number) for number in sorted(skipped)])}."
         )
+    width = max([len(header.cells), *settings.rename])
+    shifted = [row.number for row in rows if len(row.cells) > width]
+    if 0 < len(shifted) <= len(rows) / 100:  # more than that suggests a column without a title
+        skipped.update(shifted)
+        problems.append(
+            f"Rows with more cells than the header are left out: {some(list(map(str, shifted)))}. "
+            "Put quotes round any cell that holds the separator."
+        )
     rows = [row for row in rows if row.number not in skipped]
     if len(rows) < 2:
-        raise UserError(f"{choices.file} needs at least two rows below its header.")
-    check_size(len(rows), header.filled, choices)
+        raise UserError(f"{settings.file} needs at least two rows below its header.")
+    check_size(len(rows), header.filled, settings)
     columns = {
         title: [row.cells[at] if at < len(row.cells) else "" for row in rows]
-        for at, title in _titles(header, rows, choices, problems).items()
+        for at, title in _titles(header, rows, settings, problems).items()
     }
     return Table(columns, [row.number for row in rows], read_as, grid.decimal, problems)
 
 
-def _read_grid(choices: TableSettings) -> Grid:
-    """Each reader's library is imported only when it is needed."""
-    path: Path = choices.file
+def _read_grid(settings: TableSettings) -> Grid:
+    path: Path = settings.file
     suffix = path.suffix.lower()
     if not path.is_file():
         raise UserError(f"There is no file {path}.")
+    if suffix in (".yaml", ".yml"):
+        raise UserError(f"{path} does not name its table. Add a line such as `file: hotels.csv`.")
     if suffix not in TABLE_SUFFIXES:
         raise UserError(
             f"{path} is not a kind of table that dialrl reads. Save it as .csv, .tsv, .xlsx, "
             ".json or .sqlite."
         )
     for key, suffixes in (
-        ("sheet", _WORKBOOKS),
-        ("table", _JSON + _SQLITE),
-        ("encoding", _TEXT),
-        ("separator", _TEXT),
-        ("header_row", _TEXT + _WORKBOOKS),
+        ("sheet", WORKBOOKS),
+        ("table", JSON + SQLITE),
+        ("encoding", TEXT),
+        ("separator", TEXT),
+        ("header_row", TEXT + WORKBOOKS),
     ):
-        if getattr(choices, key) and suffix not in suffixes:
+        if getattr(settings, key) and suffix not in suffixes:
             raise UserError(f"The setting {key} does not apply to {path.name}. Remove it.")
-    if suffix not in _SQLITE:
+    if suffix not in SQLITE:
         refuse_over(MAX_MEGABYTES, path.stat().st_size / 1e6, "MB", path, "Drop rows or columns.")
-    if suffix in _WORKBOOKS:
+    if suffix in WORKBOOKS:
         from dialrl.domains.tables.workbook import read_workbook
 
-        return read_workbook(choices)
-    if suffix in _TEXT:
-        from dialrl.domains.tables.delimited import read_delimited
-
-        return read_delimited(choices)
-    from dialrl.domains.tables.records import read_json, read_sqlite
-
-    return read_json(choices) if suffix in _JSON else read_sqlite(choices)
+        return read_workbook(settings)
+    if suffix in TEXT:
+        return formats.read_delimited(settings)
+    return formats.read_json(settings) if suffix in JSON else formats.read_sqlite(settings)
 
 
 def _header_index(rows: list[Row]) -> int:
@@ -119,21 +132,21 @@ def _header_index(rows: list[Row]) -> int:
     return full[-1] if full else 0
 
 
-def _check_one_table(header: Row, rows: list[Row], choices: TableSettings) -> None:
+def _check_one_table(header: Row, rows: list[Row], settings: TableSettings) -> None:
     numeric = _numeric_columns(rows[: 2 * TOP_ROWS])
-    if not choices.header_row and rows:
+    if not settings.header_row and rows:
         if 2 * _data_like_cells(header, rows) >= header.filled:
             raise UserError(
-                f"Cannot find the header of {choices.file}: row {header.number} looks like data. "
+                f"Cannot find the header of {settings.file}: row {header.number} looks like data. "
                 "Add a row that names every column, or say which row does. "
-                + choices.ask_for("header_row: NUMBER")
+                + settings.ask_for("header_row: NUMBER")
             )
         if _titles_numbers(rows[0], numeric) and rows[0].filled >= header.filled:
             raise UserError(
-                f"In {choices.file}, both row {header.number} and row {rows[0].number} look like "
-                "headers. " + choices.ask_for(f"header_row: {rows[0].number}")
+                f"In {settings.file}, both row {header.number} and row {rows[0].number} look like "
+                "headers. " + settings.ask_for(f"header_row: {rows[0].number}")
             )
-    if choices.last_row:
+    if settings.last_row:
         return
     titles = {fold(cell) for cell in header.cells if cell}
     for index, row in enumerate(rows[:-1]):
@@ -154,9 +167,9 @@ def _check_one_table(header: Row, rows: list[Row], choices: TableSettings) -> No
         )
         if repeats or new_table:
             raise UserError(
-                f"{choices.file} seems to hold two tables: row {row.number} looks like another "
+                f"{settings.file} seems to hold two tables: row {row.number} looks like another "
                 f"header. Delete it, or say where the table ends. "
-                + choices.ask_for(f"last_row: {above.number}")
+                + settings.ask_for(f"last_row: {above.number}")
             )
 
 
@@ -202,31 +215,35 @@ def _is_total(row: Row) -> bool:
 
 
 def _titles(
-    header: Row, rows: list[Row], choices: TableSettings, problems: list[str]
+    header: Row, rows: list[Row], settings: TableSettings, problems: list[str]
 ) -> dict[int, str]:
     """Each column's title, by its position."""
     width = max(len(row.cells) for row in (header, *rows))
-    if beyond := [at for at in choices.rename if at > width]:
-        raise UserError(f"rename names column {beyond[0]}, but {choices.file} has only {width}.")
+    if beyond := [at for at in settings.rename if at > width]:
+        raise UserError(f"rename names column {beyond[0]}, but {settings.file} has only {width}.")
     titles = {at: cell for at, cell in enumerate(header.cells) if cell}
-    titles |= {position - 1: title for position, title in choices.rename.items()}
+    titles |= {position - 1: title for position, title in settings.rename.items()}
     last = max(titles, default=0)
     for row in rows:
         if len(row.cells) > last + 1:
             raise UserError(
-                f"Row {row.number} of {choices.file} has more cells than its header. Put quotes "
+                f"Row {row.number} of {settings.file} has more cells than its header. Put quotes "
                 "round any cell that holds the separator, or name the last column. "
-                + choices.ask_for(f"rename: {{{len(row.cells)}: NAME}}")
+                + settings.ask_for(f"rename: {{{len(row.cells)}: NAME}}")
             )
     for at in range(last):
         if at not in titles and any(at < len(row.cells) and row.cells[at] for row in rows):
             titles[at] = f"column {at + 1}"
-            problems.append(f"Column {at + 1} has no title. Give it one with `rename`.")
+            if at or not all(row.cells[0].isdigit() for row in rows):  # else an exported index
+                problems.append(f"Column {at + 1} has no title. Give it one with `rename`.")
     first_at: dict[str, int] = {}
     for at, title in sorted(titles.items()):
+        refuse_over(
+            LONGEST_TITLE, len(title), "characters", f"The title of column {at + 1}", "Cut it."
+        )
         if first_at.setdefault(fold(title), at) != at:
             raise UserError(
-                f"Columns {first_at[fold(title)] + 1} and {at + 1} of {choices.file} are both "
-                f"called {title}. " + choices.ask_for(f"rename: {{{at + 1}: {title} 2}}")
+                f"Columns {first_at[fold(title)] + 1} and {at + 1} of {settings.file} are both "
+                f"called {title}. " + settings.ask_for(f"rename: {{{at + 1}: {title} 2}}")
             )
     return dict(sorted(titles.items()))

@@ -1,198 +1,171 @@
-"""What each column is for, and why: the name, to search by, only to ask about, or nothing."""
+"""Which columns the assistant asks about: those that narrow the rows, and that people care for."""
 
 import re
-from difflib import get_close_matches
+from itertools import islice
 from typing import Literal, NamedTuple
 
-from dialrl.domains.tables.columns import Column
-from dialrl.domains.tables.settings import TableSettings
-from dialrl.errors import UserError
-from dialrl.text import fold, some, tidy, words
+import numpy as np
+from jaxtyping import Int
 
-MOST_SEARCHED = 8  # unless `search` says otherwise; with more, more dialogues fail
-MOST_CATEGORIES = 200
-FEW = 12  # different numbers or codes, which are then searched by as they are
-LONGEST_VALUE = 40  # characters in a typical cell
-LEAST_FILLED = 0.2
+from dialrl.domains.column import PRICE_TITLE, Column
+from dialrl.domains.domain import MAX_VALUES
+from dialrl.domains.tables.naming import is_key, plain_title
+from dialrl.domains.tables.ranges import choose_edges
 
-# Titles are matched in lower case, with single spaces between their words.
-_NAME = re.compile(
-    r"(name|title)\b|\b(nom|nombre|nome|naam|navn|namn|nazwa|titel|titre|título|bezeichnung"
-    r"|название|имя|όνομα)\b|名称|名前|이름"
+MOST_ASKED = 8  # unless `search` says otherwise; with more, more dialogues fail
+FEWEST_ASKED = 3  # up to here, even a column of little worth is asked about
+LEAST_WORTH = 0.3
+FEW = 12  # different numbers, which are then asked for as they are
+LONGEST_VALUE = 40  # characters in a typical value
+
+_CARED_FOR = re.compile(
+    r"\b(type|kind|category|genre|cuisine|food|style|subject|brand|make|manufacturer|company"
+    r"|city|town|village|suburb|area|location|region|district|neighbou?rhood|colou?r|size"
+    r"|bedroom|bed|room|bhk"
+    r"|fuel|transmission|gearbox|mileage|driven|odometer|diet|course|level|year|rating|star|score"
+    r"|platform|language|ram|memory|storage|inche?|screen size|runtime|duration|time|page|gender"
+    r"|furnished|furnishing|furniture|industry|variety|country|imdb"
+    r"|tipo|cidade|ciudad|ville|stadt|ort|marca|marke|marque|farbe|couleur|cor|quarto|zimmer"
+    r"|habitaciones|chambre|pièce|kategorie|categoria|categoría|año|ano|jahr|année)s?\b"
 )
-_THING = re.compile(r"(model|product|item|label)( number| no)?$")
-_KEY = re.compile(r"\b(id|uuid|guid|unnamed|code)\b|^(index|no|nr|)$")  # the title # has no words
-_CONTACT = re.compile(
-    r"phone|telefon|e ?mail|website|add?ress|(post|postal|zip) ?code|latitude|longitude"
-    r"|\b(tel|fax|url|link|addr|street|postal|zip|plz|lat|lon|lng|sku|isbn|ean)\b"
+_BOOKKEEPING = re.compile(
+    r"\b(vote|review|count|member|subscriber|sale|revenue|gross|install|view|like|rank|popularity"
+    r"|ver|version|updated|created|modified|timestamp|scraped|currency|index|verbose|serial"
+    r"|headquarter|competitor|founded|switch|status|id|note|comment|remark)s?\b"
 )
-_OFTEN_WANTED = re.compile("price|cost|rating")
+_SIDE_COST = re.compile(
+    r"\b(tax|fee|deposit|insurance|hoa|shipping|discount|original|old|list|mrp|per (sq\w*|m2)"
+    r"|rate|total|imposto|cau[cç][aã]o|condom[ií]nio|kaution|nebenkosten)s?\b"
+)
+_RATING = re.compile(r"\b(rating|score|metascore|imdb)\b")
 
 
 class Role(NamedTuple):
+    """Users can search by, and ask about, all but an ignored column. The assistant asks its own
+    questions only about those for `search`."""
+
     use: Literal["name", "search", "ask", "ignore"]
     why: str
-    ranged: bool = False
 
 
-def find_column(wanted: str, key: str, columns: list[Column], choices: TableSettings) -> Column:
-    by_title = {fold(column.title): column for column in columns}
-    by_words = {tuple(words(column.title)): column for column in columns}
-    if found := by_title.get(fold(tidy(wanted))) or by_words.get(tuple(words(wanted))):
-        return found
-    near = get_close_matches(fold(wanted), by_title, 1)
-    mend = (
-        f"Did you mean {by_title[near[0]].title}?"
-        if near
-        else f"It has {some([column.title for column in columns], 12)}."
-    )
-    raise UserError(f"{key} names the column {wanted}, which {choices.file.name} lacks. {mend}")
+def care_for(columns: list[Column]) -> dict[Column, float]:
+    """How likely a customer is to have a wish about each column, going by its title and kind."""
+    titles = {column: plain_title(column) for column in columns}
+    costs = [c for c in columns if c.is_money or PRICE_TITLE.search(titles[c])]
+    costs = [c for c in costs if not _BOOKKEEPING.search(titles[c]) or "price" in titles[c]]
+    price = min(costs, key=lambda c: bool(_SIDE_COST.search(titles[c])), default=None)
+    ratings = [c for c in columns if _RATING.search(titles[c]) and c.kind == "number"]
+    ratings = [c for c in ratings if not _BOOKKEEPING.search(titles[c].replace("review", ""))]
+    care = {}
+    for column, title in titles.items():
+        if column is price:
+            care[column] = 3.0
+        elif column in ratings:
+            care[column] = 1.8 if column is ratings[0] else 0.45
+        elif column in costs or _SIDE_COST.search(title) or _BOOKKEEPING.search(title):
+            care[column] = 0.25
+        elif (ratings and _RATING.match(title)) or ("code" in title and column.kind == "number"):
+            care[column] = 0.25  # the same rating again in words, or a number that is only a label
+        elif _CARED_FOR.search(title):
+            care[column] = 1.6 if column.kind == "number" else 2.0
+        else:
+            care[column] = {"number": 0.7, "date": 0.6, "yesno": 0.9}.get(column.kind, 1.0)
+    return care
 
 
-def assign_roles(columns: list[Column], choices: TableSettings) -> dict[str, Role]:
-    """A role for each column's title, in the table's order."""
-    roles = _chosen(columns, choices)
-    for column in columns:
-        if not column.filled:
-            if column.title in roles and roles[column.title].use in ("name", "search"):
-                raise UserError(f"The column {column.title} is empty. Choose another one.")
-            roles[column.title] = Role("ignore", "empty")
-    free = [column for column in columns if column.title not in roles]
-    if choices.name is None and (named := _name_column(free)):
-        roles[named[0].title] = Role("name", named[1])
-
-    free = [column for column in columns if column.title not in roles]
-    roles |= {column.title: _infer(column, columns) for column in free}
-    searched = sorted((c for c in free if roles[c.title].use == "search"), key=_usefulness)
-    if choices.search is not None:
-        roles |= {column.title: Role("ask", "not listed under search") for column in searched}
-    elif searched:
-        for column in searched[MOST_SEARCHED:]:
-            roles[column.title] = Role("ask", f"only the best {MOST_SEARCHED} are searched by")
-    elif varied := [column for column in free if 1 < column.distinct <= MOST_CATEGORIES]:
-        column = min(varied, key=lambda column: (column.distinct, column.length))
-        roles[column.title] = Role("search", "no column suits better", _wants_ranges(column))
-    if not any(role.use == "search" for role in roles.values()):
-        raise UserError(
-            f"{choices.file} has no column to search by: one whose values repeat, such as an area "
-            "or a kind, or one of numbers. " + choices.ask_for("search: [COLUMN]")
-        )
-    return {column.title: roles[column.title] for column in columns}
+def wants_ranges(column: Column) -> bool:
+    different = len(set(column.cell_numbers.values())) if column.kind != "yesno" else 0
+    if column.unit and not column.is_money and FEW < different <= 30:  # sizes, such as 64 GB
+        return sum(islice(column.counts.values(), 8)) < 0.9 * column.cells.total()
+    return different > min(FEW, max(0.6 * column.cells.total(), 3))
 
 
-def _chosen(columns: list[Column], choices: TableSettings) -> dict[str, Role]:
-    roles: dict[str, Role] = {}
-    for use in ("name", "search", "ask", "ignore"):
-        for wanted in getattr(choices, use) or ():
-            column = find_column(wanted, use, columns, choices)
-            # A name such as "Acme X1" may be joined from columns that are searched by as well.
-            earlier = roles.get(column.title, Role(use, "")).use
-            if earlier != use and (earlier, use) != ("name", "search"):
-                raise UserError(f"{column.title} is listed under both {earlier} and {use}.")
-            roles[column.title] = Role(use, "as set", use == "search" and _wants_ranges(column))
-    for wanted, ranges in choices.ranges.items():
-        column = find_column(wanted, "ranges", columns, choices)
-        if not column.amounts:
-            raise UserError(f"ranges names {column.title}, which does not hold plain numbers.")
-        listed = roles.get(column.title, Role("search" if choices.search is None else "ask", ""))
-        if listed.use != "search":
-            raise UserError(f"{column.title} has ranges. List it under search, or remove them.")
-        roles[column.title] = Role("search", "as set", ranged=ranges not in ((), 1))
+def covered(column: Column) -> float:
+    """The share of a column that its commonest values make up, as many as a search slot takes."""
+    counts = column.counts.values()
+    return sum(islice(counts, MAX_VALUES)) / sum(counts)
+
+
+def choose_roles(
+    free: list[Column], contacts: list[Column], care: dict[Column, float], places: int
+) -> dict[Column, Role]:
+    """The `places` best columns are for search. Of two that are equal, the left one comes first."""
+    roles, answers, worth = {}, {}, {}
+    for column in free:
+        if why := _unfit(column, free, contacts):
+            roles[column] = Role("ask", why)
+        else:
+            answers[column] = _answers(column)
+            worth[column] = _worth(answers[column], care[column])
+    for place in range(len(worth)):
+        best = max(worth, key=worth.__getitem__)
+        if worth.pop(best) < LEAST_WORTH and place >= FEWEST_ASKED:
+            why = "less likely to matter" if care[best] < 0.5 else "it narrows little"
+            roles.setdefault(best, Role("ask", why))
+        elif place >= places:
+            roles.setdefault(best, Role("ask", f"{MOST_ASKED} others are better questions"))
+        else:
+            ranged = f"{'dates' if best.kind == 'date' else 'numbers'}, cut into ranges"
+            repeats = f"{'items' if best.kind == 'list' else 'values'} that repeat"
+            roles[best] = Role("search", ranged if wants_ranges(best) else repeats)
+            for other in worth:
+                if _follows(answers[other], answers[best]):
+                    worth[other] *= 0.15
+                    roles[other] = Role("ask", f"{best.title} says much the same")
     return roles
 
 
-def _name_column(columns: list[Column]) -> tuple[Column, str] | None:
-    rows = len(columns[0].cells) if columns else 0
-    usable = [c for c in columns if c.filled >= rows / 2 and c.distinct > 1]
-    varied = [column for column in usable if column.distinct >= rows / 2]
-    texts = [c for c in varied if not c.amounts and not _is_contact(c) and c.length <= 80]
-    worded = [c for c in texts if not _is_key(c) and _has_words(c)]
-    titled = [c for c in usable if _NAME.search(c.plain_title) and not c.amounts]
-    titled.sort(key=lambda column: not _NAME.match(column.plain_title.split()[-1]))
-    # A shop lists one model several times, in several sizes, and still calls it by that name.
-    things = [
-        c
-        for c in usable
-        if _THING.match(c.plain_title) and _has_words(c) and c.distinct > max(rows / 10, FEW)
-    ]
-    for candidates, why in (
-        ([c for c in titled if _NAME.fullmatch(c.plain_title)], "its title says so"),
-        ([c for c in titled if c in varied], "its title says so"),
-        ([c for c in things if c in varied], "its title says so"),
-        ([c for c in worded if c.distinct >= 0.9 * rows], "its text tells the rows apart"),
-        (worded, "its text tells most rows apart"),
-        (things, "its title says so"),
-        ([c for c in varied if _is_key(c)], "it identifies the rows"),
-        ([c for c in varied if _has_words(c) and c.length <= 80], "no column suits better"),
-    ):
-        if candidates:
-            return candidates[0], why
-    return None
-
-
-def _infer(column: Column, columns: list[Column]) -> Role:
-    rows, distinct = len(column.cells), column.distinct
-    if distinct == 1:
-        return Role("ask", "only one value")
-    if _is_key(column) and distinct > column.filled / 2 and "code" not in column.plain_title:
-        return Role("ignore", "an identifier")
-    if _is_contact(column) or (_is_key(column) and distinct > FEW and not _has_words(column)):
-        return Role("ask", "a contact detail or a code")
-    if column.filled < LEAST_FILLED * rows:
-        return Role("ask", "mostly empty")
-    grouped = column.plain_title.replace(" ", "") + "range"
+def _unfit(column: Column, columns: list[Column], contacts: list[Column]) -> str:
+    """Why the assistant should never ask about a column, if there is a reason."""
+    filled, title = column.cells.total(), plain_title(column).replace(" ", "")
+    rows = len(column.typed)
+    counting = (all(c == str(row) for row, c in enumerate(column.typed, first)) for first in (0, 1))
+    if is_key(column) or (rows > 9 and any(counting) and not _CARED_FOR.search(title)):
+        return "an identifier"
+    if column in contacts:
+        return "a contact detail or a code"
+    if column.kind == "text":
+        return "long text"
+    if filled < 0.2 * rows:
+        return "mostly empty"
     for other in columns:
-        if other.plain_title.replace(" ", "") == grouped and other.distinct > 1:
-            return Role("ask", f"{other.title} already groups it")
-    if _wants_ranges(column):
-        return Role("search", f"{distinct:,} different numbers, cut into ranges", ranged=True)
-    if column.length > LONGEST_VALUE:
-        return Role("ask", "long text")
-    if distinct > MOST_CATEGORIES:
-        return Role("ask", f"over {MOST_CATEGORIES} values")
-    if distinct > max(0.6 * column.filled, min(5, column.filled - 1)):
-        return Role("ask", "its values seldom repeat")
-    return Role("search", "a few values that repeat" if distinct < 20 else "its values repeat")
+        if plain_title(other).replace(" ", "") == f"{title}range" and len(other.cells) > 1:
+            return f"{other.title} already groups it"
+    if wants_ranges(column):
+        return ""
+    if column.kind == "words" and len(column.cells) > max(0.9 * filled, MAX_VALUES):
+        return "its values seldom repeat"
+    counts = column.counts
+    if len(counts) == 1:
+        return "only one value"
+    if len(counts) > max(0.6 * sum(counts.values()), min(5, filled - 1)) or covered(column) < 0.8:
+        return "its values seldom repeat"
+    length = sum(len(value) * count for value, count in counts.items()) / sum(counts.values())
+    return "long text" if length > LONGEST_VALUE else ""
 
 
-def _wants_ranges(column: Column) -> bool:
-    many = column.distinct > min(FEW, max(0.6 * column.filled, 3))
-    return bool(column.amounts) and many and not _is_contact(column) and not _is_key(column)
+def _answers(column: Column) -> Int[np.ndarray, "rows"]:
+    """A code for what a customer would answer to get each row, or -1."""
+    if wants_ranges(column):
+        ranges = np.searchsorted(choose_edges(column), column.numbers, side="right")
+        return np.where(np.isnan(column.numbers), -1, ranges)
+    index = {value: code for code, value in enumerate(column.values)}
+    codes = {cell: index[each[0].lower()] for cell, each in column.spellings.items() if each}
+    return np.array([codes.get(cell, -1) for cell in column.typed])
 
 
-def _usefulness(column: Column) -> tuple[bool, bool, bool, int, str]:
-    """Sorts first the columns that users are likeliest to search by, whatever their order."""
-    commonest = column.counts.most_common(1)[0][1]
-    return (
-        commonest > 0.95 * column.filled or column.filled < len(column.cells) / 2,
-        not _OFTEN_WANTED.search(column.plain_title),
-        _wants_ranges(column) or not (_has_words(column) or column.amounts),
-        0 if column.amounts else int(column.length / 20),
-        fold(column.title),
-    )
+def _worth(answers: Int[np.ndarray, "rows"], care: float) -> float:
+    """Ruling out most rows is enough. A choice among hundreds is hard to make, unless people come
+    with their answer ready, as they do with a town."""
+    shares = np.bincount(answers[answers >= 0]) / np.sum(answers >= 0)
+    concentration = float(np.sum(shares**2))
+    ease = np.clip((30 * concentration) ** 0.5, 0.5 * (care >= 2), 1)
+    return float(care * min(1, (1 - concentration) / 0.6) * ease * np.mean(answers >= 0))
 
 
-def _is_contact(column: Column) -> bool:
-    """Its title alone is not enough: a phone brand and a headphone socket are categories."""
-    if re.match(r"https?://|www\.|\S+@\S+\.\w+$", next(iter(column.counts), ""), re.IGNORECASE):
-        return True
-    if column.distinct > FEW and any(re.fullmatch(r"0\d{3,}", cell) for cell in column.counts):
-        return True
-    return bool(_CONTACT.search(column.plain_title)) and (
-        2 * column.distinct > column.filled
-        or all(any(map(str.isdigit, cell)) and len(cell) > 3 for cell in column.counts)
-    )
-
-
-def _is_key(column: Column) -> bool:
-    rows = len(column.cells)
-    counts_rows = rows > 9 and any(
-        all(cell == str(row) for row, cell in enumerate(column.cells, start)) for start in (0, 1)
-    )
-    unique_id = column.plain_title.endswith("id") and len(column.counts) == rows
-    return counts_rows or unique_id or bool(_KEY.search(column.plain_title))
-
-
-def _has_words(column: Column) -> bool:
-    """Dates, times and phone numbers differ from row to row too, but do not name anything."""
-    return 2 * sum(any(map(str.isalpha, cell)) for cell in column.counts) > len(column.counts)
+def _follows(answers: Int[np.ndarray, "rows"], given: Int[np.ndarray, "rows"]) -> bool:
+    """Whether each column all but settles the other, on enough rows to rule out chance."""
+    joint = (given + 1) * (answers.max() + 2) + answers + 1
+    counts = [np.unique(each, return_counts=True)[1] for each in (answers, given, joint)]
+    one, other, both = (-np.sum(c / len(joint) * np.log(c / len(joint))) for c in counts)
+    return len(joint) >= max(50, 10 * len(counts[2])) and one + other - both > 0.7 * max(one, other)

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import random
 import sqlite3
 import unicodedata
 from contextlib import closing
@@ -10,8 +11,10 @@ from contextlib import closing
 import openpyxl
 import pytest
 
-from dialrl.domains import domain as limits
 from dialrl.domains.catalogue import load_domain
+from dialrl.domains.domain import MAX_COLUMNS, MAX_ROWS, Domain
+from dialrl.domains.goals import sample_goals
+from dialrl.domains.tables.settings import KEYS
 from dialrl.errors import UserError
 
 HEADER = ["Name", "Area", "Stars", "Price", "Parking", "Postcode"]
@@ -163,10 +166,101 @@ def test_two_sheets_or_two_tables_need_a_key(tmp_path, clean):
     workbook(tmp_path / "a.xlsx", Old=[HEADER, *ROWS[:8]], New=[HEADER, *ROWS])
     database(tmp_path / "b.db", "old", "new")
     for name, key in (("a.xlsx", "sheet"), ("b.db", "table")):
-        with pytest.raises(UserError, match=rf"(?i)2 {key}s \(old, new\).*`{key}: "):
+        with pytest.raises(UserError, match=rf"(?i)2 {key}s \((old, new|new, old)\).*`{key}: "):
             load_domain(tmp_path / name)
         (tmp_path / name).with_suffix(".domain.yaml").write_text(f"{key}: new")
         assert task(load_domain(tmp_path / name)) == clean
+
+
+def test_the_sheet_that_holds_the_table_is_found_among_notes(tmp_path, clean):
+    notes = [["How to use this file"], ["Updated", "weekly"], ["Ask at the desk"], ["Thanks"]]
+    workbook(tmp_path / "a.xlsx", Notes=notes, Hotels=[HEADER, *ROWS], End=notes)
+
+    assert task(load_domain(tmp_path / "a.xlsx")) == clean
+
+
+def test_a_percent_format_is_kept_and_one_such_cell_changes_no_other(tmp_path):
+    rows = [[f"n{n}", n / 20, n * 3] for n in range(1, 9)]
+    book = workbook(tmp_path / "a.xlsx", Sale=[["Name", "Off", "Left"], *rows])
+    for cell in (*book["Sale"]["B"], book["Sale"]["C9"]):
+        cell.number_format = "0%"
+    book.save(tmp_path / "a.xlsx")
+
+    assert load_domain(tmp_path).row(0) == {"Name": "n1", "Off": "5%", "Left": "3"}
+
+
+def test_a_rare_row_with_a_stray_separator_is_left_out_and_reported(tmp_path, caplog):
+    text = "name,kind\n" + "".join(f"n{n},{'ab'[n % 2]}\n" for n in range(200)) + "Inn, The,a\n"
+
+    assert load(tmp_path, text).rows == 200
+    assert "more cells than the header are left out: 202" in caplog.text
+
+
+def test_files_that_would_take_all_time_or_memory_are_refused(tmp_path):
+    nested = "a0: &a0 [x, x]\n" + "".join(
+        f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(25)
+    )
+    with pytest.raises(UserError, match="too many values"):
+        load(tmp_path, delimited(), settings=nested)
+
+    book = workbook(tmp_path / "far.xlsx", Hotels=[HEADER, *ROWS])
+    book["Hotels"]["XFD1048576"] = 1
+    book.save(tmp_path / "far.xlsx")
+    with pytest.raises(UserError, match="cells in use"):
+        load_domain(tmp_path / "far.xlsx")
+
+    with closing(sqlite3.connect(tmp_path / "view.db")) as connection:
+        connection.execute(
+            "CREATE VIEW v AS WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n) "
+            "SELECT max(x) FROM n"
+        )
+    (tmp_path / "view.domain.yaml").write_text("table: v")
+    with pytest.raises(UserError, match="takes too long"):
+        load_domain(tmp_path / "view.db")
+
+
+JUNK = [
+    "",
+    " ",
+    "-1",
+    "0",
+    "1e99",
+    "9" * 30,
+    "0,000",
+    "1.5 kg",
+    "3-5",
+    "5-3",
+    "[]",
+    "[,]",
+    ",",
+    "$",
+]
+JUNK += ["yes", "1/2/3", "31/12/99", "0001-01-01", "none", "name", "a, b", "\x1b[2J", "ß", "İ", "."]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_junk_in_a_table_or_its_settings_gives_a_domain_or_a_message(tmp_path, caplog, seed):
+    rng, read = random.Random(seed), 0
+    for _ in range(50):
+        rows = [list(row) for row in (HEADER, *ROWS)]
+        for at in rng.sample(range(6), rng.randint(1, 3)):
+            cells, share = rng.sample(JUNK, rng.randint(1, 6)), rng.choice([0.1, 0.5, 1])
+            for row in rows[rng.random() < 0.9 :]:
+                row[at] = rng.choice(cells) if rng.random() < share else row[at]
+        one, title = rng.choice(JUNK), rng.choice(rows[0])
+        value = rng.choice([one, title, [title], {title: one}, {title: [one]}, {title: {one: one}}])
+        settings = json.dumps({rng.choice(KEYS): value} if rng.random() < 0.5 else {})
+        try:
+            domain = load(tmp_path, delimited(rows), settings=settings)
+        except UserError as error:
+            shown = str(error)
+        else:
+            read += 1
+            assert Domain.from_plain(domain.to_plain()) == domain
+            assert sample_goals(domain, 1)
+            shown = json.dumps(domain.to_plain(), ensure_ascii=False)
+        assert "\x1b" not in shown + caplog.text
+    assert read > 10
 
 
 THOUSANDS = delimited([[*r[:3], f"{n + 1}.250", *r[4:]] for n, r in enumerate(ROWS)], delimiter=";")
@@ -199,8 +293,8 @@ FAULTY = {
     "quote opens on line 6": delimited().replace("Hôtel B", '"Hôtel B'),
     "no rows": delimited([HEADER]),
     "no column to search by": "name,kind\na,inn\nb,inn\n",
-    "more than 100 columns": delimited([[f"c{n}" for n in range(limits.MAX_COLUMNS + 1)]] * 3),
-    "more than 50,000 rows": "name,kind\n" + "a,b\n" * (limits.MAX_ROWS + 1),
+    "more than 100 columns": delimited([[f"c{n}" for n in range(MAX_COLUMNS + 1)]] * 3),
+    "more than 50,000 rows": "name,kind\n" + "a,b\n" * (MAX_ROWS + 1),
 }
 
 
