@@ -2,15 +2,15 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
 
 from dialrl.agents import losses
-from dialrl.agents.actor_critic import Objectives, SharedActorCritic
+from dialrl.agents.losses import Scores
 from dialrl.agents.parts.packing import Turns
 from dialrl.agents.returns import retrace
+from dialrl.agents.tracer import TRACER, Objectives
 
 
-class Acer(SharedActorCritic, kw_only=True):
+class ACER(TRACER, kw_only=True):
     """The critic is Q, fitted to Retrace targets."""
 
     truncation: float
@@ -19,12 +19,7 @@ class Acer(SharedActorCritic, kw_only=True):
     def heads(self) -> dict[str, int]:
         return {"policy": self.spec.actions, "critic": self.spec.actions}
 
-    def objectives(
-        self,
-        log_pi: Float[Array, "turns actions"],
-        critic: Float[Array, "turns actions"],
-        turns: Turns,
-    ) -> Objectives:
+    def objectives(self, log_pi: Scores, critic: Scores, turns: Turns) -> Objectives:
         q_taken = losses.chosen(critic, turns.action)
         log_ratio = self.log_ratio(log_pi, turns)
         q_retrace = retrace(

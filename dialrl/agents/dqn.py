@@ -8,17 +8,19 @@ import optax
 from jaxtyping import Array, Bool, Float, Int
 
 from dialrl.agents import losses
+from dialrl.agents.parts import networks, sizes
 from dialrl.agents.parts.exploration import annealed, epsilon_greedy, greedy
 from dialrl.agents.parts.networks import Network, dense, duelling, features
-from dialrl.agents.parts.neural import NeuralAgent
 from dialrl.agents.parts.replay import Transitions, TurnReplay
 from dialrl.backend.draws import Draws, Key, fold
-from dialrl.core import Dialogues, Observation, Statistics, Views, static
+from dialrl.core import Agent, Dialogues, Observation, Statistics, Views, static
 
 _LEAST_PRIORITY = 1e-3  # so that a turn with no error is still replayed now and then
 
 
 class Learner(NamedTuple):
+    """All that training carries."""
+
     weights: Network
     optimiser: optax.OptState
     target: Network
@@ -28,8 +30,19 @@ class Learner(NamedTuple):
     refilling: Bool[Array, ""]  # the round before this one flushed the replay
 
 
-class DQN(NeuralAgent, kw_only=True):
-    """For another architecture, override `new_weights` and `q_values`."""
+class DQN(Agent, kw_only=True):
+    """conf/algo/dqn.yaml has its keys. For another network, override `new_weights`, `q_values`."""
+
+    hidden: tuple[int, ...] = static()
+    initialiser: str = static()
+    head_scale: float
+    learning_rate: float
+    max_gradient_norm: float
+    discount: float
+    normalise_rewards: bool = static()
+    epsilon_start: float
+    epsilon_end: float
+    epsilon_dialogues: int
 
     double: bool = static()
     duelling: bool = static()
@@ -51,17 +64,27 @@ class DQN(NeuralAgent, kw_only=True):
 
     def new_weights(self, key: Key) -> Network:
         heads = {"q": self.spec.actions} | ({"value": 1} if self.duelling else {})
-        return self.new_network(key, heads)
+        layers = (*self.spec.view("belief").shape, *self.hidden)
+        return networks.new_network(Draws(key), layers, heads, self.initialiser, self.head_scale)
 
     def q_values(self, weights: Network, views: Views) -> Float[Array, "*turns actions"]:
         shared = features(weights, views["belief"])
         q = dense(weights["q"], shared)
         return duelling(dense(weights["value"], shared), q) if self.duelling else q
 
-    def descent(self) -> optax.GradientTransformation:
+    def new_optimiser(self) -> optax.GradientTransformation:
         if self.optimiser == "rmsprop":
             return optax.rmsprop(self.learning_rate, decay=0.999, eps=1e-8)  # TC-Bot's
-        return super().descent()
+        return optax.adam(self.learning_rate)
+
+    def check(self) -> None:
+        turn = sizes.turn(self.spec, self.views)
+        sizes.check_memory(
+            hidden=sizes.network((turn, *self.hidden, self.spec.actions)),
+            replay=self.replay * turn,
+            minibatch=self.minibatch * 2 * (turn + sum(self.hidden)),
+            rule_dialogues=self.rule_dialogues * self.spec.max_steps * turn,
+        )
 
     @property
     def warm_start_dialogues(self) -> int:
@@ -88,7 +111,7 @@ class DQN(NeuralAgent, kw_only=True):
     def with_weights(self, learner: Learner, weights: Network) -> Learner:
         return learner._replace(
             weights=weights,
-            optimiser=self.descent().init(weights),
+            optimiser=self.new_optimiser().init(weights),
             target=jax.tree.map(jnp.copy, weights),
         )
 
@@ -96,6 +119,11 @@ class DQN(NeuralAgent, kw_only=True):
         self, weights: Network, memory: None, observation: Observation, key: Key
     ) -> tuple[Int[Array, ""], None]:
         return greedy(self.q_values(weights, observation.views), observation.legal), None
+
+    def action_values(
+        self, weights: Network, memory: None, observation: Observation
+    ) -> dict[str, Float[Array, "actions"]]:
+        return {"Q": self.q_values(weights, observation.views)}
 
     def explore(
         self,
@@ -106,11 +134,10 @@ class DQN(NeuralAgent, kw_only=True):
         key: Key,
     ) -> tuple[Int[Array, ""], None, None]:
         q = self.q_values(learner.weights, observation.views)
-        return (
-            Draws(key).weighted(epsilon_greedy(q, observation.legal, self.epsilon(dialogues_seen))),
-            None,
-            None,
+        epsilon = annealed(
+            self.epsilon_start, self.epsilon_end, self.epsilon_dialogues, dialogues_seen
         )
+        return Draws(key).weighted(epsilon_greedy(q, observation.legal, epsilon)), None, None
 
     def learn(
         self, learner: Learner, fresh: Dialogues, dialogues_seen: Int[Array, ""], key: Key
@@ -134,7 +161,10 @@ class DQN(NeuralAgent, kw_only=True):
                 priority = (jnp.abs(error) + _LEAST_PRIORITY) ** self.priority_exponent
                 priorities = priorities.at[rows].set(priority)
             gradient = self._with_weight_decay(gradient, weights)
-            return *self.apply_gradient(weights, optimiser, gradient), priorities, total + loss
+            weights, optimiser = networks.apply_gradient(
+                self.new_optimiser(), weights, optimiser, gradient, self.max_gradient_norm
+            )
+            return weights, optimiser, priorities, total + loss
 
         weights, optimiser, priorities, total = jax.lax.fori_loop(
             0, batches, update, (learner.weights, learner.optimiser, learner.priorities, 0.0)
@@ -157,7 +187,9 @@ class DQN(NeuralAgent, kw_only=True):
             self.q_values(weights, turns.next_views) if self.double else next_q_target,
             next_q_target,
             next_legal=turns.next_legal,
-            reward=self.scaled(turns.reward),
+            reward=turns.reward / self.spec.success_reward
+            if self.normalise_rewards
+            else turns.reward,
             discount=jnp.where(turns.last, 0, self.discount),
         )
         error = wanted - losses.chosen(self.q_values(weights, turns.views), turns.action)

@@ -11,12 +11,11 @@ import optax
 from jaxtyping import Array, Float, Int
 
 from dialrl.agents import losses
-from dialrl.agents.parts import windows
+from dialrl.agents.parts import sizes
 from dialrl.agents.parts.exploration import annealed, epsilon_greedy, greedy
 from dialrl.agents.parts.networks import Network, dense, duelling, new_layer
 from dialrl.agents.parts.recurrent import VIEWS, Memory, Tracker
-from dialrl.agents.parts.replay import TurnReplay
-from dialrl.agents.parts.windows import Span, Windows, mean_where
+from dialrl.agents.parts.replay import Span, TurnReplay, Windows, draw_spans, read_windows
 from dialrl.backend.draws import Draws, Key
 from dialrl.core import Agent, Dialogues, Observation, Statistics, static
 
@@ -24,9 +23,6 @@ Hidden = Float[Array, "steps batch units"]
 
 TRACKER_LAYERS = ("input", "recurrent")
 Q_LAYERS = (*TRACKER_LAYERS, "q", "value")
-
-# TC-Bot repeats one count in nearly every entry of these. Unscaled, it drowns the rest of a turn.
-_COUNT_BLOCKS = ("rows_exist", "row_counts")
 
 
 class Objective(NamedTuple):
@@ -39,15 +35,17 @@ class Objective(NamedTuple):
         return {name: layer for name, layer in weights.items() if name in self.rates}
 
     def apply_gradient(
-        self, weights: Network, direction: Network, slowing: Float[Array, ""]
+        self, weights: Network, direction: Network, rate_share: Float[Array, ""]
     ) -> Network:
         return weights | {
-            name: optax.tree.add_scale(weights[name], -slowing * self.rates[name], layer)
+            name: optax.tree.add_scale(weights[name], -rate_share * self.rates[name], layer)
             for name, layer in direction.items()
         }
 
 
 class Learner(NamedTuple):
+    """All that training carries."""
+
     weights: Network
     optimisers: dict[str, optax.OptState]
     target: Network
@@ -56,7 +54,7 @@ class Learner(NamedTuple):
 
 
 class DRQN(Agent, kw_only=True):
-    """The fields are explained in conf/algo/drqn.yaml."""
+    """It reads only the latest exchange. conf/algo/drqn.yaml has its keys."""
 
     tracker: str = static()
     units: int = static()
@@ -87,10 +85,11 @@ class DRQN(Agent, kw_only=True):
 
     @property
     def layer(self) -> Tracker:
+        """The recurrent layer. Database counts are scaled, or they drown the rest of a turn."""
         turn = self.spec.view("turn")
         is_count = np.zeros(turn.shape, bool)
         for name, start, stop in turn.blocks:
-            is_count[start:stop] = name in _COUNT_BLOCKS
+            is_count[start:stop] = name in turn.counts
         return Tracker(self.tracker, self.units, jnp.where(is_count, self.count_scale, 1.0))
 
     @property
@@ -120,6 +119,16 @@ class DRQN(Agent, kw_only=True):
         q = dense(weights["q"], hidden)
         return duelling(dense(weights["value"], hidden), q) if self.duelling else q
 
+    def check(self) -> None:
+        turn, width = sizes.turn(self.spec, self.views), 4 * self.units
+        steps = self.spec.max_steps
+        sizes.check_memory(
+            units=sizes.network((turn + self.units, width)),
+            replay=self.replay * (turn + 2 * self.units * self.stored_states),
+            minibatch=self.minibatch * steps * (4 * width + 2 * self.updates),
+            rule_dialogues=self.rule_dialogues * steps * (turn + width * self.stored_states),
+        )
+
     def init(self, key: Key) -> Learner:
         capacity = max(self.replay, 2 * self.spec.max_steps)  # always one whole dialogue
         replay = TurnReplay.empty(self.spec, self.views, capacity)
@@ -146,8 +155,13 @@ class DRQN(Agent, kw_only=True):
     def act(
         self, weights: Network, memory: Memory, observation: Observation, key: Key
     ) -> tuple[Int[Array, ""], Memory]:
-        q, memory = self._consider(weights, memory, observation)
+        q, memory = self._q_and_memory(weights, memory, observation)
         return greedy(q, observation.legal), memory
+
+    def action_values(
+        self, weights: Network, memory: Memory, observation: Observation
+    ) -> dict[str, Float[Array, "actions"]]:
+        return {"Q": self._q_and_memory(weights, memory, observation)[0]}
 
     def explore(
         self,
@@ -157,7 +171,7 @@ class DRQN(Agent, kw_only=True):
         dialogues_seen: Int[Array, ""],
         key: Key,
     ) -> tuple[Int[Array, ""], Memory, None]:
-        q, memory = self._consider(learner.weights, memory, observation)
+        q, memory = self._q_and_memory(learner.weights, memory, observation)
         epsilon = annealed(
             self.epsilon_start, self.epsilon_end, self.epsilon_dialogues, dialogues_seen
         )
@@ -168,16 +182,16 @@ class DRQN(Agent, kw_only=True):
     ) -> tuple[Learner, Statistics]:
         learner = self._store(learner, fresh)
         shape = (self.updates, self.minibatch)
-        spans = windows.draw_spans(
+        spans = draw_spans(
             learner.replay, key, math.prod(shape), self._steps, self.spec.max_steps, self.recency
         )
         spans = jax.tree.map(lambda field: field.reshape(shape), spans)
         rate_each_update = jnp.where(self.target_every == 0, self.target_rate, 0)
-        slowing = annealed(1.0, self.rate_end, self.rate_dialogues, dialogues_seen)
+        rate_share = annealed(1.0, self.rate_end, self.rate_dialogues, dialogues_seen)
 
         def update(carry: tuple, span: Span) -> tuple[tuple, Statistics]:
             weights, optimisers, target = carry
-            batch = windows.read(learner.replay, span, self._steps)
+            batch = read_windows(learner.replay, span, self._steps)
             next_q_target = self.next_q_target(target, learner, span, batch)
             memory = self.memory_at(weights, learner, span)
             statistics, optimisers = {}, dict(optimisers)
@@ -186,7 +200,7 @@ class DRQN(Agent, kw_only=True):
                     objective.share(weights), memory, batch, next_q_target
                 )
                 direction, optimisers[name] = self._adam.update(gradient, optimisers[name])
-                weights = objective.apply_gradient(weights, direction, slowing)
+                weights = objective.apply_gradient(weights, direction, rate_share)
             target = optax.incremental_update(_q_network(weights), target, rate_each_update)
             return (weights, optimisers, target), statistics
 
@@ -214,7 +228,7 @@ class DRQN(Agent, kw_only=True):
         return self.layer.burn_in(weights, memory, ring, first, lengths, longest)
 
     def hidden_states(self, weights: Network, memory: Memory, batch: Windows) -> Hidden:
-        """After each of the batch's views."""
+        """The hidden state after each step of the batch's views."""
         return self.layer.unroll(weights, memory, batch.views)["hidden"]
 
     def next_q_target(
@@ -238,7 +252,7 @@ class DRQN(Agent, kw_only=True):
         )
         error = wanted - losses.chosen(q[:-1], batch.action)
         sparsity = self.hidden_l1 * jnp.abs(hidden[:-1]).sum(-1)
-        return mean_where(batch.mask, losses.td_loss(error, self.loss) + sparsity)
+        return losses.mean_where(batch.mask, losses.td_loss(error, self.loss) + sparsity)
 
     @property
     def _steps(self) -> int:
@@ -248,14 +262,14 @@ class DRQN(Agent, kw_only=True):
     def _adam(self) -> optax.GradientTransformation:
         return optax.chain(optax.clip(self.gradient_clip), optax.scale_by_adam())
 
-    def _consider(
+    def _q_and_memory(
         self, weights: Network, memory: Memory, observation: Observation
     ) -> tuple[Array, Memory]:
         memory = self.layer.advance(weights, memory, self.layer.drive(weights, observation.views))
         return self.q_values(weights, memory["hidden"]), memory
 
     def _store(self, learner: Learner, fresh: Dialogues) -> Learner:
-        """The weights have not moved since `fresh` was played, so its states can be had again."""
+        """Add `fresh` to the replay. Its stored states are computed with the present weights."""
         states = learner.states
         if states is not None:
             by_step = jax.tree.map(lambda view: view.swapaxes(0, 1), fresh.views)

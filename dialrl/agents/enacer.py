@@ -6,19 +6,22 @@ import optax
 from jaxtyping import Array, Float
 
 from dialrl.agents import losses
-from dialrl.agents.parts import natural_gradient
+from dialrl.agents.parts import natural_gradient, sizes
 from dialrl.agents.parts.natural_gradient import Factors
 from dialrl.agents.parts.networks import Network, activations, dense
 from dialrl.agents.parts.packing import Batch, Turns
 from dialrl.agents.returns import discounted_sum
-from dialrl.agents.softmax_agent import Model, SoftmaxAgent
-from dialrl.core import Statistics, static
+from dialrl.agents.softmax_agent import Learner, Model, SoftmaxAgent
+from dialrl.backend.draws import Key
+from dialrl.core import Dialogues, Statistics, static
 from dialrl.errors import UserError
 
 _LARGEST_SYSTEM = 1024  # equations; memory grows with their square
 
 
-class Enacer(SoftmaxAgent, kw_only=True):
+class ENACER(SoftmaxAgent, kw_only=True):
+    """A policy without a critic. Each replayed dialogue gives one linear equation."""
+
     ridge: float
     target: str = static()
     row_entropy: float
@@ -26,21 +29,36 @@ class Enacer(SoftmaxAgent, kw_only=True):
     step_rule: str = static()
     step_halving: float
 
-    def __post_init__(self) -> None:
+    @classmethod
+    def demonstration_refusal(cls, use: str) -> str | None:
+        if use == "replay":
+            return "its update is a least-squares fit, to which no supervised loss can be added"
+        return None
+
+    def check(self) -> None:
+        super().check()
         if self.minibatch > _LARGEST_SYSTEM:
             raise UserError(
                 f"algo.minibatch={self.minibatch} will not do: algo=enacer solves for at most "
                 f"{_LARGEST_SYSTEM} dialogues at once."
             )
+        factors = sizes.turn(self.spec, self.views) + 2 * sum(self.hidden) + self.minibatch
+        sizes.check_memory(minibatch=self.minibatch * self.spec.max_steps * factors)
+
+    def warm_start(self, learner: Learner, dialogues: Dialogues, key: Key) -> Learner:
+        """It imitates only at the start, since its update takes no supervised loss."""
+        return super().warm_start(learner, dialogues, key)._replace(rules=None)
 
     def heads(self) -> dict[str, int]:
         return {"policy": self.spec.actions}
 
-    def descent(self) -> optax.GradientTransformation:
+    def new_optimiser(self) -> optax.GradientTransformation:
         if self.step_rule == "adam":
-            return super().descent()
+            return super().new_optimiser()
         return optax.sgd(lambda updates: 1 / (1 + updates / self.step_halving))
 
+    # A GPU would multiply in TF32, whose rounding errors outweigh a small ridge.
+    @jax.default_matmul_precision("highest")
     def gradient(self, model: Model, batch: Batch) -> tuple[Network, Statistics]:
         """Minus the natural gradient: the x of equation 7."""
         chunks, (stack, returns, sums) = batch.stack(
@@ -61,7 +79,7 @@ class Enacer(SoftmaxAgent, kw_only=True):
     def _equations(
         self, weights: Network, turns: Turns, dialogues: int
     ) -> tuple[Factors, Float[Array, "dialogues"], Statistics]:
-        """A chunk's share of the rows and of the returns, and sums of statistics."""
+        """What a chunk adds to each dialogue's row and return, and sums of statistics."""
         timeline = turns.timeline
         layers = activations(weights, turns.views["belief"])
         logits = dense(weights["policy"], layers[-1])
@@ -76,7 +94,7 @@ class Enacer(SoftmaxAgent, kw_only=True):
         member = jax.nn.one_hot(turns.dialogue, dialogues) * timeline.mask[:, None]
         factors = natural_gradient.backpropagate(weights, layers, "policy", error, member)
 
-        importance, statistics = self.weigh(log_pi, turns)
+        importance, statistics = self.importance(log_pi, turns)
         reward = self.scaled(turns.reward)
         if self.target == "last_reward":
             reward = jnp.where(timeline.remaining == 1, reward, 0)

@@ -18,7 +18,7 @@ from dialrl.core import Agent, Dialogues, Observation, Statistics, static
 
 
 class Posterior(TypedDict):
-    """Features are held in `order`, which puts first the `met` that have ever been non-zero.
+    """The regressions. `order` puts first the `met` features that have ever been non-zero.
 
     The rest, which are most of a sorted belief, still have their prior and need no arithmetic.
     """
@@ -38,6 +38,11 @@ def prior(actions: int, features: int) -> Posterior:
     )
 
 
+# A GPU would multiply in TF32, whose errors add up in a root that is updated on every turn.
+_full_precision = jax.default_matmul_precision("highest")
+
+
+@_full_precision
 def predict(
     posterior: Posterior, belief: Float[Array, "features"]
 ) -> tuple[Float[Array, "actions"], Float[Array, "actions"]]:
@@ -61,6 +66,7 @@ def meet(posterior: Posterior, beliefs: Float[Array, "turns features"]) -> Poste
     return posterior | {"order": order[jnp.argsort(~met, stable=True)], "met": met.sum()}
 
 
+@_full_precision
 def observe(
     posterior: Posterior,
     belief: Float[Array, "features"],
@@ -89,7 +95,7 @@ def _widths(features: int) -> list[int]:
 
 
 class GPSarsa(Agent, kw_only=True):
-    """Its learner is its posterior, and so are its weights."""
+    """Its learner and its weights are both the posterior. conf/algo/gpsarsa.yaml has its keys."""
 
     sigma: float
     discount: float
@@ -114,6 +120,12 @@ class GPSarsa(Agent, kw_only=True):
         self, weights: Posterior, memory: None, observation: Observation, key: Key
     ) -> tuple[Int[Array, ""], None]:
         return self._draw(weights, observation, self.test_scale, key), None
+
+    def action_values(
+        self, weights: Posterior, memory: None, observation: Observation
+    ) -> dict[str, Float[Array, "actions"]]:
+        mean, variance = predict(weights, observation.views["sorted_belief"])
+        return {"Q": mean, "deviation": jnp.sqrt(variance)}
 
     def explore(
         self,
@@ -145,6 +157,7 @@ class GPSarsa(Agent, kw_only=True):
         )
         return posterior, {"squared_error": squares / real.sum()}
 
+    @_full_precision
     def targets(self, dialogues: Dialogues) -> Float[Array, "dialogues steps"]:
         """Discounted returns on the simulator's own scale, which `sigma` is set for."""
         steps = np.arange(dialogues.reward.shape[1])

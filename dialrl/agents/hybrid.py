@@ -9,12 +9,14 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float
 
+from dialrl.agents import losses
 from dialrl.agents.drqn import DRQN, TRACKER_LAYERS, Objective
 from dialrl.agents.parts.networks import Network, dense, new_layer
 from dialrl.agents.parts.recurrent import Memory
-from dialrl.agents.parts.windows import Windows, mean_where
+from dialrl.agents.parts.replay import Windows
 from dialrl.backend.draws import Draws
 from dialrl.core import static
+from dialrl.errors import UserError
 
 _USER_BLOCKS = ("user_act", "user_informs", "user_requests")
 
@@ -24,7 +26,7 @@ _RARE = -4.0
 
 
 class Hybrid(DRQN, kw_only=True):
-    """The fields are explained in conf/algo/hybrid.yaml."""
+    """DRQN with supervised heads. conf/algo/hybrid.yaml has its keys."""
 
     supervised_rate: float
     head_rate: float
@@ -41,7 +43,17 @@ class Hybrid(DRQN, kw_only=True):
 
     @property
     def views(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((*super().views, *(view for view, _ in self.heads.values()))))
+        predicted = "turn" if self.predict == "next_turn" else "current_slots"
+        return tuple(dict.fromkeys((*super().views, predicted)))
+
+    def check(self) -> None:
+        super().check()
+        blocks = [block.name for block in self.spec.view("turn").blocks]
+        if self.predict == "next_turn" and not set(_USER_BLOCKS) <= set(blocks):
+            raise UserError(
+                f"algo=hybrid predicts the blocks {', '.join(_USER_BLOCKS)} of the view turn, and "
+                "this simulator does not have them all. Use algo=drqn."
+            )
 
     @property
     def objectives(self) -> dict[str, Objective]:
@@ -76,4 +88,4 @@ class Hybrid(DRQN, kw_only=True):
                 total += optax.softmax_cross_entropy(logits, truth)
             else:
                 total += optax.sigmoid_binary_cross_entropy(logits, truth).sum(-1)
-        return mean_where(batch.continued if ahead else batch.mask, total)
+        return losses.mean_where(batch.continued if ahead else batch.mask, total)

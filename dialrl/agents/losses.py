@@ -5,13 +5,14 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PyTree
 
-from dialrl.agents.parts.exploration import greedy
+from dialrl.agents.parts.exploration import greedy, with_exploration
 
 Scores = Float[Array, "*turns actions"]
 PerTurn = Float[Array, "*turns"]
 
 # Far enough down that its exponential is 0, yet finite, so that 0 log 0 is 0.
 _FORBIDDEN = -1e9
+_TINY = 1e-37  # near the smallest normal float32
 
 
 def chosen(scores: Scores, action: Int[Array, "*turns"]) -> PerTurn:
@@ -32,6 +33,20 @@ def entropy(log_pi: Scores) -> PerTurn:
 def divergence(log_average: Scores, log_pi: Scores) -> PerTurn:
     """KL(average || pi)."""
     return (jnp.exp(log_average) * (log_average - log_pi)).sum(-1)
+
+
+def cross_entropy(
+    log_pi: Scores,
+    action: Int[Array, "*turns"],
+    legal: Bool[Array, "*turns actions"],
+    smoothing: Float[ArrayLike, ""],
+) -> PerTurn:
+    """With a label whose share `smoothing` is spread over the legal actions.
+
+    An action that the mask forbids teaches nothing.
+    """
+    label = with_exploration(jax.nn.one_hot(action, legal.shape[-1]), legal, smoothing)
+    return -jnp.where(legal, label * log_pi, 0).sum(-1) * chosen(legal, action)
 
 
 def double_q_target(
@@ -82,11 +97,16 @@ def trust_region_step(
 
     Equation 6 of Su et al. (2017), where k is `divergence_gradient`.
     """
-    excess = _inner(divergence_gradient, ascent) - bound
+    # Any multiple of k and the bound gives the same z. This one keeps k.k from underflowing, and
+    # as a power of two it rounds nothing.
+    largest = optax.tree.max(jax.tree.map(jnp.abs, divergence_gradient))
+    factor = jnp.ldexp(1.0, -jnp.frexp(jnp.maximum(largest, _TINY))[1])
+    k = optax.tree.scale(factor, divergence_gradient)
+    excess = optax.tree.vdot(k, ascent) - factor * bound
     active = excess > 0
-    scale = jnp.where(active, excess / _inner(divergence_gradient, divergence_gradient), 0)
-    return jax.tree.map(lambda g, k: g - scale * k, ascent, divergence_gradient), active
+    scale = jnp.where(active, excess / optax.tree.vdot(k, k), 0)
+    return jax.tree.map(lambda g, k: g - scale * k, ascent, k), active
 
 
-def _inner(left: PyTree, right: PyTree) -> Float[Array, ""]:
-    return optax.tree.vdot(left, right)
+def mean_where(mask: Bool[Array, "*turns"], values: PerTurn) -> Float[Array, ""]:
+    return jnp.where(mask, values, 0).sum() / jnp.maximum(mask.sum(), 1)

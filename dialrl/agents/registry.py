@@ -3,11 +3,11 @@
 from dialrl.registry import FIXED_POLICIES, build_agent  # noqa: F401
 
 AGENTS = {
-    "tracer": "actor_critic:ActorCritic",
-    "a2c": "actor_critic:ActorCritic",
-    "a2c_er": "actor_critic:ActorCritic",
-    "enacer": "enacer:Enacer",
-    "acer": "acer:Acer",
+    "tracer": "tracer:TRACER",
+    "a2c": "a2c:A2C",
+    "a2c_er": "a2c:A2CER",
+    "enacer": "enacer:ENACER",
+    "acer": "acer:ACER",
     "dqn": "dqn:DQN",
     "ddqn": "dqn:DQN",
     "gpsarsa": "gpsarsa:GPSarsa",

@@ -1,6 +1,6 @@
 """What the policy-gradient agents share: a softmax policy, and replay of whole dialogues."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,22 +8,19 @@ import optax
 from jaxtyping import Array, Bool, Float, Int
 
 from dialrl.agents import losses
-from dialrl.agents.parts.exploration import epsilon_greedy, greedy, with_exploration
-from dialrl.agents.parts.networks import Network, dense, features
-from dialrl.agents.parts.neural import NeuralAgent
+from dialrl.agents.parts import sizes
+from dialrl.agents.parts.exploration import annealed, epsilon_greedy, greedy, with_exploration
+from dialrl.agents.parts.imitation import Pool, SupervisedLoss
+from dialrl.agents.parts.networks import Network, apply_gradient, dense, features, new_network
 from dialrl.agents.parts.packing import Batch, Turns
 from dialrl.agents.parts.replay import DialogueReplay
 from dialrl.agents.returns import ImportanceWeights, importance_weights
 from dialrl.backend.draws import Draws, Key, fold
-from dialrl.core import Dialogues, Observation, Statistics, Views, static
+from dialrl.core import Agent, Dialogues, Observation, Statistics, Views, static
+from dialrl.errors import UserError
 
-
-class ExtraLoss(Protocol):
-    """A pytree whose gradient joins each update, outside any trust region."""
-
-    def gradient(
-        self, agent: "SoftmaxAgent", weights: Network, key: Key
-    ) -> tuple[Network, Statistics]: ...
+_RULE_MINIBATCH = 8  # handcrafted dialogues in each step of imitation
+_RULE_RATE = 0.001  # Adam's, in the steps before RL
 
 
 class Model(NamedTuple):
@@ -35,12 +32,30 @@ class Model(NamedTuple):
 
 
 class Learner(NamedTuple):
+    """All that training carries."""
+
     model: Model
     replay: DialogueReplay | None
+    rules: Pool | None = None  # dialogues of the handcrafted policy
 
 
-class SoftmaxAgent(NeuralAgent, kw_only=True):
-    """A field with a default is a switch, which is off unless an algorithm's YAML file sets it."""
+class SoftmaxAgent(Agent, kw_only=True):
+    """A feed-forward softmax policy. An algorithm gives its `heads` and its `gradient`.
+
+    Each group of fields is a file in conf/algo/shared. A group with defaults is switched off unless
+    the algorithm's preset includes that file.
+    """
+
+    hidden: tuple[int, ...] = static()
+    initialiser: str = static()
+    head_scale: float
+    learning_rate: float
+    max_gradient_norm: float
+    discount: float
+    normalise_rewards: bool = static()
+    epsilon_start: float
+    epsilon_end: float
+    epsilon_dialogues: int
 
     behaviour: str = static()
     test_action: str = static()
@@ -56,7 +71,12 @@ class SoftmaxAgent(NeuralAgent, kw_only=True):
     ratio_min: float = 1.0
     ratio_max: float = 1.0
 
-    extra_loss: ExtraLoss | None = None  # set by code, never by a config
+    rule_dialogues: int = static(default=0)
+    rule_steps: int = 0
+    rule_smoothing: float = 0.0
+    rule_weight: float = 0.0
+
+    extra_loss: SupervisedLoss | None = None  # on demonstrations; set by code, never by a config
 
     def heads(self) -> dict[str, int]:
         """The size of each output layer; one is the `policy`."""
@@ -67,18 +87,50 @@ class SoftmaxAgent(NeuralAgent, kw_only=True):
         raise NotImplementedError
 
     def step(self, model: Model, gradient: Network) -> Model:
-        weights, optimiser = self.apply_gradient(model.weights, model.optimiser, gradient)
+        weights, optimiser = apply_gradient(
+            self.new_optimiser(), model.weights, model.optimiser, gradient, self.max_gradient_norm
+        )
         return model._replace(weights=weights, optimiser=optimiser)
 
+    def new_optimiser(self) -> optax.GradientTransformation:
+        return optax.adam(self.learning_rate)
+
     def new_model(self, weights: Network) -> Model:
-        return Model(weights, self.descent().init(weights), None)
+        return Model(weights, self.new_optimiser().init(weights), None)
+
+    def check(self) -> None:
+        if "critic" in self.heads() and not self.hidden:
+            raise UserError("algo.hidden=[] will not do: an actor-critic needs a hidden layer.")
+        layers = (*self.spec.view("belief").shape, *self.hidden, sum(self.heads().values()))
+        dialogue = self.spec.max_steps * sizes.turn(self.spec, self.views)
+        sizes.check_memory(
+            hidden=sizes.network(layers),
+            replay=self.replay * dialogue,
+            rule_dialogues=self.rule_dialogues * dialogue,
+        )
 
     def init(self, key: Key) -> Learner:
-        model = self.new_model(self.new_network(key, self.heads()))
-        if not self.replay:
-            return Learner(model, None)
-        behaviour = jnp.zeros(self.spec.actions)
-        return Learner(model, DialogueReplay.empty(self.spec, self.views, self.replay, behaviour))
+        layers = (*self.spec.view("belief").shape, *self.hidden)
+        weights = new_network(Draws(key), layers, self.heads(), self.initialiser, self.head_scale)
+        mu = jnp.zeros(self.spec.actions)
+        replay = self.replay and DialogueReplay.empty(self.spec, self.views, self.replay, mu)
+        return Learner(self.new_model(weights), replay or None)
+
+    @property
+    def warm_start_dialogues(self) -> int:
+        return self.rule_dialogues
+
+    def warm_start(self, learner: Learner, dialogues: Dialogues, key: Key) -> Learner:
+        """Imitate the handcrafted policy, where random play would never meet a success."""
+        rules, adam = Pool.of(dialogues), optax.adam(_RULE_RATE)
+        loss, weights = self._rule_loss(rules, 1.0), learner.model.weights
+        weights, _ = loss.descend(
+            self, adam, (weights, adam.init(weights)), 0, self.rule_steps, key
+        )
+        return self.with_weights(learner, weights)._replace(rules=rules)
+
+    def _rule_loss(self, rules: Pool, weight: float) -> SupervisedLoss:
+        return SupervisedLoss(rules, weight, 0.0, _RULE_MINIBATCH, self.rule_smoothing)
 
     def weights(self, learner: Learner) -> Network:
         return learner.model.weights
@@ -87,11 +139,10 @@ class SoftmaxAgent(NeuralAgent, kw_only=True):
         return learner._replace(model=self.new_model(weights))
 
     def policy_weights(self, weights: Network) -> Network:
-        """Those on which the policy depends."""
+        """The layers on which the policy depends."""
         return {name: layer for name, layer in weights.items() if name != "critic"}
 
     def logits(self, weights: Network, views: Views) -> Float[Array, "*turns actions"]:
-        """Before any mask."""
         return dense(weights["policy"], features(weights, views["belief"]))
 
     def log_policy(
@@ -116,13 +167,16 @@ class SoftmaxAgent(NeuralAgent, kw_only=True):
         dialogues_seen: Int[Array, ""],
         key: Key,
     ) -> tuple[Int[Array, ""], None, Float[Array, "actions"]]:
-        """Notes mu, the distribution that the action was drawn from."""
+        """Its extras are mu, the distribution that the action was drawn from."""
         logits = self.logits(learner.model.weights, observation.views)
+        epsilon = annealed(
+            self.epsilon_start, self.epsilon_end, self.epsilon_dialogues, dialogues_seen
+        )
         if self.behaviour == "greedy":
-            behaviour = epsilon_greedy(logits, observation.legal, self.epsilon(dialogues_seen))
+            behaviour = epsilon_greedy(logits, observation.legal, epsilon)
         else:
             pi = jnp.exp(losses.log_policy(logits, observation.legal))
-            behaviour = with_exploration(pi, observation.legal, self.epsilon(dialogues_seen))
+            behaviour = with_exploration(pi, observation.legal, epsilon)
         return Draws(key).weighted(behaviour), None, behaviour
 
     def learn(
@@ -134,23 +188,31 @@ class SoftmaxAgent(NeuralAgent, kw_only=True):
         else:
             batch = Batch(replay.dialogues, replay.pick(fold(key, 0), self.minibatch))
 
-        @jax.jit  # so that its shapes cost no second trace
+        supervised = self.extra_loss  # demonstrations take the place of the handcrafted dialogues
+        if supervised is None and learner.rules is not None:
+            supervised = self._rule_loss(learner.rules, self.rule_weight)
+
+        @jax.jit  # `eval_shape` and `cond` then share one trace
         def update(model: Model) -> tuple[Model, Statistics]:
             gradient, statistics = self.gradient(model, batch)
-            if self.extra_loss is not None:
-                more, noted = self.extra_loss.gradient(self, model.weights, fold(key, 1))
-                gradient, statistics = optax.tree.add(gradient, more), statistics | noted
+            if supervised is not None:  # equation 8 of Su et al., outside any trust region
+                more, fit = supervised.gradient(self, model.weights, fold(key, 1))
+                gradient, statistics = optax.tree.add(gradient, more), statistics | fit
             return self.step(model, gradient), statistics
 
         if replay is None:
             model, statistics = update(learner.model)
-            return Learner(model, None), statistics
+            return learner._replace(model=model), statistics
         idle = optax.tree.zeros_like(jax.eval_shape(update, learner.model)[1])
         collected = replay.added if self.warm_up_unit == "dialogues" else replay.turns_added
         model, statistics = jax.lax.cond(
             collected >= self.warm_up, update, lambda model: (model, idle), learner.model
         )
-        return Learner(model, replay), statistics
+        return learner._replace(model=model, replay=replay), statistics
+
+    def scaled(self, reward: Float[Array, "*turns"]) -> Float[Array, "*turns"]:
+        """Rewards on the scale that it learns from."""
+        return reward / self.spec.success_reward if self.normalise_rewards else reward
 
     def log_ratio(
         self, log_pi: Float[Array, "turns actions"], turns: Turns
@@ -159,7 +221,7 @@ class SoftmaxAgent(NeuralAgent, kw_only=True):
         behaviour = losses.chosen(turns.extras, turns.action)
         return jax.lax.stop_gradient(losses.chosen(log_pi, turns.action)) - jnp.log(behaviour)
 
-    def weigh(
+    def importance(
         self, log_pi: Float[Array, "turns actions"], turns: Turns
     ) -> tuple[ImportanceWeights, dict[str, Array]]:
         """The importance weights, and for each turn whether its ratio is beyond each bound."""

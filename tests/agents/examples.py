@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from dialrl.agents.parts.packing import Batch, Timeline
-from dialrl.agents.registry import build_agent
 from dialrl.config.compose import compose
 from dialrl.core import Dialogues, Spec, View
+from dialrl.registry import build_agent
 
 FEATURES, ACTIONS, STEPS = 6, 4, 20
 SPEC = Spec(
@@ -30,21 +30,21 @@ def make(name, spec=SPEC, sim="pydial", **changes):
 
 
 def dialogues(lengths, seed=0, padding=0.0, view="belief"):
-    """Random dialogues. `padding` fills the unplayed turns' views and notes."""
+    """Random dialogues. `padding` fills the unplayed turns' views and extras."""
     random = np.random.default_rng(seed)
     shape = (len(lengths), STEPS)
-    played = np.arange(STEPS) < np.array(lengths)[:, None]
+    mask = np.arange(STEPS) < np.array(lengths)[:, None]
     action = random.integers(ACTIONS, size=shape, dtype=np.int32)
     legal = (random.random((*shape, ACTIONS)) < 0.7) | (action[..., None] == np.arange(ACTIONS))
     behaviour = (random.random(legal.shape) + 0.1) * legal
     behaviour /= behaviour.sum(-1, keepdims=True)
     return Dialogues(
-        views={view: np.where(played[..., None], random.random((*shape, FEATURES)), padding)},
-        legal=legal & played[..., None],
+        views={view: np.where(mask[..., None], random.random((*shape, FEATURES)), padding)},
+        legal=legal & mask[..., None],
         action=action,
-        reward=10 * random.normal(size=shape) * played,
-        mask=played,
-        extras=np.where(played[..., None], behaviour, padding),
+        reward=10 * random.normal(size=shape) * mask,
+        mask=mask,
+        extras=np.where(mask[..., None], behaviour, padding),
     )
 
 

@@ -7,9 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from dialrl.agents.parts import windows
-from dialrl.agents.parts.replay import TurnReplay
-from dialrl.agents.parts.windows import Span
+from dialrl.agents.parts.replay import Span, TurnReplay, draw_spans, read_windows
 from dialrl.backend.draws import seed_key
 from dialrl.core import Block, Dialogues, Observation, Spec, View
 from dialrl.training import loop
@@ -23,11 +21,11 @@ BLOCKS = (
     Block("user_act", 0, 2),
     Block("user_informs", 2, 4),
     Block("user_requests", 4, 6),
-    Block("row_counts", 6, 8),
+    Block("matches", 6, 8),
 )
 SPEC = Spec(
     action_names=("a", "b", "c"),
-    views=(View("turn", (FEATURES,), BLOCKS), View("current_slots", (2,))),
+    views=(View("turn", (FEATURES,), BLOCKS, counts=("matches",)), View("current_slots", (2,))),
     max_steps=STEPS,
     success_reward=10.0,
 )
@@ -73,7 +71,7 @@ def losses(agent, learner):
 
     def loss(objective, weights, views):
         own = with_turns(learner, views=views)
-        batch = windows.read(own.replay, SPAN, WINDOW)
+        batch = read_windows(own.replay, SPAN, WINDOW)
         next_q = agent.next_q_target(learner.target, own, SPAN, batch)
         return objective.loss(weights, agent.memory_at(weights, own, SPAN), batch, next_q)
 
@@ -87,7 +85,7 @@ def losses(agent, learner):
 def in_training(agent, learner):
     """The hidden state at the first turn of each window of SPAN."""
     memory = agent.memory_at(learner.weights, learner, SPAN)
-    return agent.hidden_states(learner.weights, memory, windows.read(learner.replay, SPAN, 1))[0]
+    return agent.hidden_states(learner.weights, memory, read_windows(learner.replay, SPAN, 1))[0]
 
 
 @jax.jit
@@ -129,7 +127,7 @@ def test_the_memory_after_burn_in_has_no_gradient_for_the_weights():
 
 def test_padding_changes_no_loss_and_no_gradient():
     agent, learner = prepared()
-    batch = jax.device_get(jax.jit(windows.read, static_argnums=2)(learner.replay, SPAN, WINDOW))
+    batch = jax.device_get(jax.jit(read_windows, static_argnums=2)(learner.replay, SPAN, WINDOW))
     memory, next_q = agent.layer.blank(3), np.ones((WINDOW, 3, ACTIONS), np.float32)
     assert batch.mask.sum(0).tolist() == [3, 2, 3]
 
@@ -188,7 +186,7 @@ def test_windows_cover_every_whole_dialogue_of_the_ring_and_never_join_two(round
         for earlier in range(max(length - WINDOW, 0) + 1)
         if opening >= sum(lengths) - 20
     }
-    draw = jax.jit(windows.draw_spans, static_argnums=(2, 3, 4))
+    draw = jax.jit(draw_spans, static_argnums=(2, 3, 4))
     drawn = jax.device_get(draw(replay, seed_key(0), 500, WINDOW, STEPS, 2.0))
     assert set(zip(*drawn, strict=True)) == possible
 
@@ -266,30 +264,27 @@ def test_only_the_knowledge_bases_counts_are_scaled():
     assert agent.layer.turn_scale.tolist() == [1] * 6 + [0.5] * 2
 
 
-class Recall(probes.Probe):
-    """Shows one of two cues, then two blank turns. The last action must name the cue."""
+class Forgetful(probes.ProbeSystem):
+    """Shows nothing of places 2 and 3."""
 
-    def observe(self, state, views):
-        observation = super().observe(state, views)
-        return observation._replace(
-            views=jax.tree.map(lambda view: view * (state.steps == 0), observation.views)
-        )
-
-    def play(self, state, act, key):
-        return super(Recall, self.replace(rewards=self.rewards * (state.steps == 2))).play(
-            state, act, key
-        )
+    def observe(self, tracker, views):
+        shown, legal = super().observe(tracker, views)
+        return Observation(jax.tree.map(lambda view: view * (tracker < 2), shown), legal)
 
 
 @functools.cache
 def trained_on_recall(tracker):
+    """One of two cues, then a blank turn on which the action must name the cue."""
     bandit = probes.bandit()
-    stay = jnp.broadcast_to(jnp.arange(probes.PLACES)[:, None], bandit.following.shape)
-    task = Recall(**vars(bandit) | {"following": stay})
+    task = bandit.replace(
+        system=Forgetful(**vars(bandit.system)),
+        following=bandit.following.at[:2].set(np.int32([[2], [3]])),
+        rewards=jnp.roll(bandit.rewards, 2, 0),
+    )
     sizes = {"units": 8, "minibatch": 8, "updates": 5, "replay": 600, "rule_dialogues": 0}
     agent = make("hybrid", task.spec, "tcbot", tracker=tracker, learning_rate=0.01, **sizes)
-    progress, _ = loop.advance(agent, task, loop.start(agent, task, 0), 2000)
-    return task, Learned(agent, agent.weights(progress.learner))
+    state, _ = loop.advance(agent, task, loop.start(agent, task, 0), 2000)
+    return task, Learned(agent, agent.weights(state.learner))
 
 
 def test_hybrid_recalls_a_cue_and_a_network_without_memory_can_only_guess():
@@ -297,7 +292,7 @@ def test_hybrid_recalls_a_cue_and_a_network_without_memory_can_only_guess():
     assert evaluate(*trained_on_recall("current_slots"), 400, seed=0).success.mean() < 0.6
 
 
-def test_a_lane_that_takes_a_new_test_dialogue_forgets_the_last():
+def test_a_place_in_the_batch_that_takes_a_new_test_dialogue_forgets_the_last():
     task, policy = trained_on_recall("lstm")
 
     class Tainted(Learned):
@@ -308,7 +303,7 @@ def test_a_lane_that_takes_a_new_test_dialogue_forgets_the_last():
 
         def choose(self, memory, observation, key):
             action, inner, extras = super().choose(memory[0], observation, key)
-            return jnp.where(memory[1] < 3, action, 0), (inner, memory[1] + 1), extras
+            return jnp.where(memory[1] < 2, action, 0), (inner, memory[1] + 1), extras
 
     assert evaluate(
         task, Tainted(policy.agent, policy.weights), 3 * task.test_batch, 0

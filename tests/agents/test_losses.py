@@ -60,6 +60,20 @@ def test_projection_is_idle_when_the_policy_equals_its_average():
     assert z.tolist() == [3.0, 4.0]
 
 
+@pytest.mark.parametrize("size", [1e-20, 1e-25, 1e-36, 1e25])
+def test_projection_is_right_when_k_squared_leaves_the_range_of_floats(size):
+    project = jax.jit(losses.trust_region_step)
+    g, k = np.float32([1e-3, 4.0]), np.float32([size, 0])
+    assert project(g, k, 0.0)[0].tolist() == pytest.approx([0, 4], abs=1e-9)
+    assert not project(g, k, 1e30)[1]
+
+
+def test_a_smoothed_label_covers_legal_actions_and_a_forbidden_one_teaches_nothing():
+    log_pi = np.log([[1e-30, 0.25, 0.75]] * 2)
+    found = jax.jit(losses.cross_entropy)(log_pi, np.array([1, 0]), np.stack([LEGAL] * 2), 0.2)
+    assert found.tolist() == pytest.approx([0.9 * np.log(4) + 0.1 * np.log(4 / 3), 0])
+
+
 vectors = st.lists(st.integers(-500, 500), min_size=4, max_size=4).map(
     lambda v: np.float32(v) / 100
 )

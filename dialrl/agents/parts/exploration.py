@@ -20,10 +20,12 @@ def greedy(
 
 
 def with_exploration(
-    preferred: Float[Array, "actions"], legal: Bool[Array, "actions"], epsilon: Float[ArrayLike, ""]
-) -> Float[Array, "actions"]:
+    preferred: Float[Array, "*batch actions"],
+    legal: Bool[Array, "*batch actions"],
+    epsilon: Float[ArrayLike, ""],
+) -> Float[Array, "*batch actions"]:
     """A distribution that gives a share `epsilon` to all legal actions alike."""
-    return (1 - epsilon) * preferred + epsilon * legal / legal.sum()
+    return (1 - epsilon) * preferred + epsilon * legal / legal.sum(-1, keepdims=True)
 
 
 def epsilon_greedy(

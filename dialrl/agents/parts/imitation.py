@@ -1,29 +1,28 @@
 """Learning a softmax policy from demonstrations: before RL, and during it (Su et al., 2017)."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import optax
-from flax import struct
-from jaxtyping import Array, Bool, Float, Int, PyTree
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PyTree
 
 from dialrl.agents import losses
 from dialrl.agents.parts.exploration import greedy
-from dialrl.agents.parts.networks import Network
-from dialrl.agents.softmax_agent import SoftmaxAgent
+from dialrl.agents.parts.packing import CHUNK_TURNS, locate
 from dialrl.backend.draws import Draws, Key, fold
 from dialrl.backend.programs import cached_jit
-from dialrl.core import Statistics, static
+from dialrl.core import Agent, Dialogues, PyTreeNode, Statistics, Views, static
 
-_CHUNK = 128  # turns in one matrix product
+Fitting = tuple[PyTree, optax.OptState]  # weights, and their optimiser's state
 
 
 class Labelled(NamedTuple):
     """Turns of demonstrations, laid end to end."""
 
-    belief: Float[Array, "turns features"]
+    views: Views
     legal: Bool[Array, "turns actions"]
     action: Int[Array, "turns"]
 
@@ -36,64 +35,94 @@ class Pool(NamedTuple):
     lengths: Int[Array, "dialogues"]
     size: Int[Array, ""]
 
+    @classmethod
+    def of(cls, dialogues: Dialogues) -> Self:
+        count, steps = dialogues.mask.shape
+        padded = Labelled(dialogues.views, dialogues.legal, dialogues.action)
+        corpus = jax.tree.map(lambda field: jax.lax.collapse(field, 0, 2), padded)
+        return cls(corpus, steps * jnp.arange(count), dialogues.mask.sum(1), jnp.int32(count))
+
     def draw(self, key: Key, count: int) -> "Pool":
         picks = Draws(key).below(jnp.full(count, self.size))
         return Pool(self.corpus, self.starts[picks], self.lengths[picks], jnp.int32(count))
 
     def mean(self, function: Callable[[Labelled, Float[Array, "turns"]], PyTree]) -> PyTree:
         """The mean over every turn, given `function`, the weighted sum over some of them."""
-        ends = jnp.cumsum(self.lengths)
+        turns = self.lengths.sum()
 
-        @jax.jit  # traced once, for both the shapes and the loop
+        @jax.jit  # `eval_shape` and the loop then share one trace
         def of_chunk(number: Array) -> PyTree:
-            position = number * _CHUNK + jnp.arange(_CHUNK)
-            shares = (position < ends[-1]) / ends[-1]
-            position = jnp.minimum(position, ends[-1] - 1)
-            dialogue = jnp.searchsorted(ends, position, side="right")
-            rows = (self.starts + self.lengths - ends)[dialogue] + position
-            return function(jax.tree.map(lambda field: field[rows], self.corpus), shares)
+            position = number * CHUNK_TURNS + jnp.arange(CHUNK_TURNS)
+            dialogue, step = locate(self.lengths, jnp.minimum(position, turns - 1))
+            chunk = jax.tree.map(lambda field: field[self.starts[dialogue] + step], self.corpus)
+            return function(chunk, (position < turns) / turns)
 
         return jax.lax.fori_loop(
             0,
-            -(-ends[-1] // _CHUNK),
+            -(-turns // CHUNK_TURNS),
             lambda number, total: optax.tree.add(total, of_chunk(number)),
-            optax.tree.zeros_like(of_chunk.eval_shape(ends[-1])),
+            optax.tree.zeros_like(of_chunk.eval_shape(turns)),
         )
 
 
 def fit(
-    agent: SoftmaxAgent, weights: Network, turns: Labelled, shares: Float[Array, "turns"]
+    agent: Agent,
+    weights: PyTree,
+    turns: Labelled,
+    shares: Float[Array, "turns"],
+    smoothing: float = 0.0,
 ) -> Statistics:
     """The cross-entropy and the accuracy, as weighted sums."""
-    logits = agent.logits(weights, {"belief": turns.belief})
-    surprise = -losses.chosen(agent.log_policy(logits, turns.legal), turns.action)
+    views = turns.views if isinstance(turns.views, dict) else {"belief": turns.views}
+    logits = agent.logits(weights, views)
+    log_pi = agent.log_policy(logits, turns.legal)
+    surprise = losses.cross_entropy(log_pi, turns.action, turns.legal, smoothing)
     right = greedy(logits, turns.legal) == turns.action
     return {"loss": (shares * surprise).sum(), "accuracy": (shares * right).sum()}
 
 
-def score(agent: SoftmaxAgent, weights: Network, pool: Pool) -> Statistics:
+def score(agent: Agent, weights: PyTree, pool: Pool) -> Statistics:
     """The mean cross-entropy and the accuracy, over every turn of the pool."""
     return pool.mean(lambda *chunk: fit(agent, weights, *chunk))
 
 
-class SupervisedLoss(struct.PyTreeNode):
+class SupervisedLoss(PyTreeNode):
     """The last two terms of Su et al.'s equation 8, on a fresh draw from a fixed pool."""
 
     pool: Pool
     weight: float
     l2_weight: float
     minibatch: int = static()
+    smoothing: float = 0.0  # the share of each label that is spread over the legal actions
 
-    def gradient(
-        self, agent: SoftmaxAgent, weights: Network, key: Key
-    ) -> tuple[Network, Statistics]:
-        of_chunk = jax.value_and_grad(lambda at, *chunk: fit(agent, at, *chunk)["loss"])
+    def gradient(self, agent: Agent, weights: PyTree, key: Key) -> tuple[PyTree, Statistics]:
+        def of_chunk(weights: PyTree, turns: Labelled, shares: Float[Array, "turns"]) -> Array:
+            return fit(agent, weights, turns, shares, self.smoothing)["loss"]
+
         drawn = self.pool.draw(key, self.minibatch)
-        loss, gradient = drawn.mean(lambda *chunk: of_chunk(weights, *chunk))
+        loss, gradient = drawn.mean(partial(jax.value_and_grad(of_chunk), weights))
         gradient = optax.tree.scale(self.weight, gradient)
         for name, layer in agent.policy_weights(weights).items():
             gradient[name] = optax.tree.add_scale(gradient[name], 2 * self.l2_weight, layer)
         return gradient, {"demonstration_loss": loss}
+
+    def descend(
+        self,
+        agent: Agent,
+        optimiser: optax.GradientTransformation,
+        start: Fitting,
+        first: Int[ArrayLike, ""],
+        steps: Int[ArrayLike, ""],
+        key: Key,
+    ) -> Fitting:
+        """So many steps on this loss alone, numbered from `first` for their draws."""
+
+        def step(number: Array, fitting: Fitting) -> Fitting:
+            gradient, _ = self.gradient(agent, fitting[0], fold(key, number))
+            change, state = optimiser.update(gradient, fitting[1])
+            return optax.apply_updates(fitting[0], change), state
+
+        return jax.lax.fori_loop(first, first + steps, step, start)
 
 
 class Schedule(NamedTuple):
@@ -107,31 +136,26 @@ class Schedule(NamedTuple):
 class Choice(NamedTuple):
     """The best weights so far, by their loss on the validation part."""
 
-    weights: Network
+    weights: PyTree
     loss: Float[Array, ""]
     epoch: Int[Array, ""]
 
 
 @cached_jit
 def pretrain(
-    agent: SoftmaxAgent,
-    weights: Network,
+    agent: Agent,
+    weights: PyTree,
     loss: SupervisedLoss,
     validation: Pool,
     schedule: Schedule,
     key: Key,
 ) -> Choice:
+    """The weights after the epoch that fits the validation part best."""
     adam = optax.adam(schedule.learning_rate)
     steps = jnp.maximum(-(-loss.pool.size // loss.minibatch), schedule.fewest_steps)
-    Fitting = tuple[Network, optax.OptState]
-
-    def step(number: Array, fitting: Fitting) -> Fitting:
-        gradient, _ = loss.gradient(agent, fitting[0], fold(key, number))
-        change, optimiser = adam.update(gradient, fitting[1])
-        return optax.apply_updates(fitting[0], change), optimiser
 
     def epoch(number: Array, carry: tuple[Fitting, Choice]) -> tuple[Fitting, Choice]:
-        fitting = jax.lax.fori_loop(number * steps, (number + 1) * steps, step, carry[0])
+        fitting = loss.descend(agent, adam, carry[0], number * steps, steps, key)
         latest = Choice(fitting[0], score(agent, fitting[0], validation)["loss"], number + 1)
         return fitting, optax.tree.where(latest.loss < carry[1].loss, latest, carry[1])
 

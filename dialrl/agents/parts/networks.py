@@ -5,6 +5,7 @@ from itertools import count, pairwise
 
 import jax
 import jax.numpy as jnp
+import optax
 from jaxtyping import Array, Float
 
 from dialrl.backend.draws import Draws
@@ -29,14 +30,9 @@ def new_layer(
 
 
 def new_network(
-    draws: Draws,
-    inputs: int,
-    hidden: tuple[int, ...],
-    heads: dict[str, int],
-    initialiser: str = "glorot",
-    head_scale: float = 1.0,
+    draws: Draws, sizes: tuple[int, ...], heads: dict[str, int], initialiser: str, head_scale: float
 ) -> Network:
-    sizes = (inputs, *hidden)
+    """`sizes` are those of the input and of each hidden layer."""
     network = {
         f"hidden{depth}": new_layer(draws, below, above, initialiser)
         for depth, (below, above) in enumerate(pairwise(sizes))
@@ -65,15 +61,8 @@ def activations(
 def features(
     network: Network, inputs: Float[Array, "*batch inputs"]
 ) -> Float[Array, "*batch features"]:
-    """What the heads read."""
+    """The last hidden layer, which the heads read."""
     return activations(network, inputs)[-1]
-
-
-def features_after(
-    network: Network, product: Float[Array, "*batch units"]
-) -> Float[Array, "*batch features"]:
-    """`features`, given the inputs times the first kernel."""
-    return activations(network, jax.nn.relu(product + network["hidden0"]["bias"]), first=1)[-1]
 
 
 def duelling(
@@ -81,3 +70,18 @@ def duelling(
 ) -> Float[Array, "*batch actions"]:
     """Q as a state's value plus centred advantages (Wang et al., 2016)."""
     return value + advantage - advantage.mean(-1, keepdims=True)
+
+
+def apply_gradient(
+    optimiser: optax.GradientTransformation,
+    weights: Network,
+    state: optax.OptState,
+    gradient: Network,
+    max_norm: float,
+) -> tuple[Network, optax.OptState]:
+    """One step of the optimiser, after clipping the gradient's norm. 0 sets no limit."""
+    norm = optax.tree.norm(gradient)
+    too_long = (max_norm > 0) & (norm > max_norm)
+    gradient = optax.tree.scale(jnp.where(too_long, max_norm / norm, 1), gradient)
+    step, state = optimiser.update(gradient, state)
+    return optax.apply_updates(weights, step), state

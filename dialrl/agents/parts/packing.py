@@ -10,10 +10,9 @@ from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
-from flax import struct
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
-from dialrl.core import Dialogues, Views, static
+from dialrl.core import Dialogues, PyTreeNode, Views, static
 
 Carry = TypeVar("Carry")
 
@@ -21,7 +20,20 @@ Carry = TypeVar("Carry")
 CHUNK_TURNS = 128
 
 
-class Timeline(struct.PyTreeNode):
+def locate(
+    lengths: Int[Array, "dialogues"], positions: Int[Array, "turns"]
+) -> tuple[Int[Array, "turns"], Int[Array, "turns"]]:
+    """The dialogue and the step at each position, with dialogues of these lengths end to end.
+
+    A position past the end belongs to the last dialogue.
+    """
+    begins = jnp.cumsum(lengths) - lengths
+    method = "compare_all" if len(lengths) <= CHUNK_TURNS else "scan"
+    dialogue = jnp.searchsorted(begins, positions, side="right", method=method) - 1
+    return dialogue, positions - begins[dialogue]
+
+
+class Timeline(PyTreeNode):
     """Where each turn of a chunk stands in its dialogue."""
 
     step: Int[Array, "turns"]
@@ -95,7 +107,7 @@ class Batch(NamedTuple):
         def take_chunk(state: tuple[Array, Carry]) -> tuple[Array, Carry]:
             begin, carry = state
             end = jnp.where(ends <= begin + self.chunk_turns, ends, 0).max()
-            return end, function(carry, self._chunk(begin, end, lengths, ends))
+            return end, function(carry, self._chunk(begin, end, lengths))
 
         start = (jnp.int32(0), carry)
         return jax.lax.while_loop(lambda state: state[0] < ends[-1], take_chunk, start)[1]
@@ -113,28 +125,25 @@ class Batch(NamedTuple):
         return self.fold(keep, (jnp.int32(0), self.zeros(function, most_chunks)))
 
     def zeros(self, function: Callable[[Turns], PyTree], *axes: int) -> PyTree:
-        """In the shapes that `function` gives for a chunk, after `axes`."""
+        """Zeros in the shapes that `function` gives for a chunk, with `axes` in front."""
 
         def of_a_chunk(lengths: Array) -> PyTree:
-            return function(self._chunk(jnp.int32(0), lengths[0], lengths, lengths))
+            return function(self._chunk(jnp.int32(0), lengths[0], lengths))
 
         shapes = jax.eval_shape(of_a_chunk, self.lengths)
         return jax.tree.map(lambda leaf: jnp.zeros(axes + leaf.shape, leaf.dtype), shapes)
 
-    def _chunk(self, begin: Array, end: Array, lengths: Array, ends: Array) -> Turns:
+    def _chunk(self, begin: Array, end: Array, lengths: Array) -> Turns:
         """Turns `begin` to `end` of the batch laid end to end."""
         position = begin + jnp.arange(self.chunk_turns)
         real = position < end
-        position = jnp.where(real, position, begin)
-        dialogue = (ends <= position[:, None]).sum(1)
-        remaining = ends[dialogue] - position
-        step = lengths[dialogue] - remaining
+        dialogue, step = locate(lengths, jnp.where(real, position, begin))
         rows = self.picks[dialogue] * self.horizon + step
         read = jax.tree.map(
             lambda field: jax.lax.collapse(field, 0, 2).at[rows].get(mode="promise_in_bounds"),
             self.store,
         )
-        timeline = Timeline(step, jnp.where(real, remaining, 0), self.horizon)
+        timeline = Timeline(step, jnp.where(real, lengths[dialogue] - step, 0), self.horizon)
         return Turns(
             read.views, read.legal, read.action, read.reward, read.extras, dialogue, timeline
         )

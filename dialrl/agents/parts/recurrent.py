@@ -13,6 +13,7 @@ from jax.nn import sigmoid
 from jaxtyping import Array, Float, Int
 
 from dialrl.agents.parts.networks import Network, dense, new_layer
+from dialrl.agents.parts.packing import locate
 from dialrl.backend.draws import Draws
 from dialrl.core import Views
 
@@ -24,6 +25,8 @@ VIEWS = {"lstm": ("turn",), "gru": ("turn",), "current_slots": ("turn", "current
 
 
 class Tracker(NamedTuple):
+    """The shape of the layer. Its methods are given the weights."""
+
     kind: str
     units: int
     turn_scale: Float[Array, "features"]  # multiplies the view `turn`
@@ -99,27 +102,26 @@ class Tracker(NamedTuple):
         begins = ends - lengths
 
         def drive_chunk(index: Int[Array, ""], drives: Array) -> Array:
-            place = index * chunk + jnp.arange(chunk)
-            owner = (ends[:-1] <= place[:, None]).sum(1)
-            rows = (place + (first - begins)[owner]) % len(turns)
+            window, step = locate(lengths, index * chunk + jnp.arange(chunk))
+            rows = (first[window] + step) % len(turns)
             return drives.at[index].set(self.drive(weights, {"turn": turns[rows]}))
 
         drives = jax.lax.empty(((longest + 1) // 2, chunk, self.width), jnp.float32)
         drives = jax.lax.fori_loop(0, -(-ends[-1] // chunk), drive_chunk, drives)
         drives = jax.lax.collapse(drives, 0, 2)
 
-        def read(memory: Memory, lanes: Array | slice, start: Array | int, stop: Array) -> Memory:
-            first_drives, steps = begins[lanes], lengths[lanes]
+        def read(memory: Memory, windows: Array | slice, start: Array | int, stop: Array) -> Memory:
+            first_drives, steps = begins[windows], lengths[windows]
 
             def step(index: Int[Array, ""], part: Memory) -> Memory:
                 drive = drives.at[first_drives + index].get(mode="clip")
                 keep = partial(jnp.where, (index < steps)[:, None])
                 return jax.tree.map(keep, self.advance(weights, part, drive), part)
 
-            part = jax.lax.fori_loop(start, stop, step, jax.tree.map(lambda x: x[lanes], memory))
-            return jax.tree.map(lambda whole, new: whole.at[lanes].set(new), memory, part)
+            part = jax.lax.fori_loop(start, stop, step, jax.tree.map(lambda x: x[windows], memory))
+            return jax.tree.map(lambda whole, new: whole.at[windows].set(new), memory, part)
 
         # For the same reason, only the longest quarter go on to the end.
-        ranked, lanes = jax.lax.top_k(lengths, len(first) // 4 + 1)
+        ranked, windows = jax.lax.top_k(lengths, len(first) // 4 + 1)
         memory = read(memory, slice(None), 0, ranked[-1])
-        return read(memory, lanes[:-1], ranked[-1], ranked[0]) if len(lanes) > 1 else memory
+        return read(memory, windows[:-1], ranked[-1], ranked[0]) if len(windows) > 1 else memory

@@ -1,20 +1,22 @@
-"""Experience replay: rings of whole dialogues and of single turns, the oldest overwritten first.
+"""Experience replay: rings of dialogues and of turns, and windows of consecutive turns.
 
-A ring is large. Add to it outside `lax.cond`, and only read it inside, or XLA copies it.
+A ring overwrites its oldest entries first. It is large, so add to it outside `lax.cond` and only
+read it inside, or XLA copies it.
 """
 
 from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
-from flax import struct
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from dialrl.backend.draws import Draws, Key
-from dialrl.core import Dialogues, Spec, Views
+from dialrl.core import Dialogues, PyTreeNode, Spec, Views
 
 
-class DialogueReplay(struct.PyTreeNode):
+class DialogueReplay(PyTreeNode):
+    """A ring of whole dialogues, each with its padding."""
+
     dialogues: Dialogues
     added: Int[Array, ""]  # dialogues, overwritten ones included
     turns_added: Int[Array, ""]
@@ -23,7 +25,7 @@ class DialogueReplay(struct.PyTreeNode):
     def empty(
         cls, spec: Spec, views: tuple[str, ...], capacity: int, extras: PyTree = None
     ) -> Self:
-        """`notes` is an example of what the agent notes of one turn."""
+        """`extras` is an example of what `Agent.explore` gives for one turn."""
         shape = (capacity, spec.max_steps)
         dialogues = Dialogues(
             views={name: jnp.zeros(shape + spec.view(name).shape) for name in views},
@@ -31,7 +33,7 @@ class DialogueReplay(struct.PyTreeNode):
             action=jnp.zeros(shape, jnp.int32),
             reward=jnp.zeros(shape),
             mask=jnp.zeros(shape, bool),
-            extras=jax.tree.map(lambda note: jnp.zeros(shape + note.shape, note.dtype), extras),
+            extras=jax.tree.map(lambda leaf: jnp.zeros(shape + leaf.shape, leaf.dtype), extras),
         )
         return cls(dialogues, jnp.int32(0), jnp.int32(0))
 
@@ -69,6 +71,8 @@ class Transitions(NamedTuple):
 
 
 class StoredTurns(NamedTuple):
+    """The rows of a `TurnReplay`."""
+
     views: Views
     legal: Bool[Array, "capacity actions"]
     action: Int[Array, "capacity"]
@@ -76,7 +80,7 @@ class StoredTurns(NamedTuple):
     last: Bool[Array, "capacity"]
 
 
-class TurnReplay(struct.PyTreeNode):
+class TurnReplay(PyTreeNode):
     """Turns lie in the order played, so a turn's successor is the next row and is stored once."""
 
     turns: StoredTurns
@@ -134,6 +138,70 @@ class TurnReplay(struct.PyTreeNode):
         now = jax.tree.map(lambda stored: stored[rows], self.turns)
         after = jax.tree.map(lambda stored: stored[(rows + 1) % self.capacity], self.turns)
         return Transitions(now.views, now.action, now.reward, now.last, after.views, after.legal)
+
+
+class Span(NamedTuple):
+    """Where windows lie, counted in turns ever added to the replay."""
+
+    start: Int[Array, "batch"]  # the window's first turn
+    length: Int[Array, "batch"]
+    earlier: Int[Array, "batch"]  # how many turns of its dialogue precede it
+
+
+class Windows(NamedTuple):
+    """Runs of turns, each within one dialogue. Time is the first axis, and padding is finite."""
+
+    views: Views  # one step longer than the rest, for the last turn's successor
+    next_legal: Bool[Array, "steps batch actions"]
+    action: Int[Array, "steps batch"]
+    reward: Float[Array, "steps batch"]
+    last: Bool[Array, "steps batch"]
+    mask: Bool[Array, "steps batch"]
+
+    @property
+    def continued(self) -> Bool[Array, "steps batch"]:
+        """The turns that have a successor."""
+        return self.mask & ~self.last
+
+
+def draw_spans(
+    replay: TurnReplay, key: Key, count: int, steps: int, horizon: int, recency: float
+) -> Span:
+    """Windows of `steps` turns, or of a whole dialogue that is shorter, around drawn turns.
+
+    A turn's age, as a share of the oldest's, is a uniform draw to the power of `recency`.
+    A dialogue whose opening has been overwritten is never drawn. None is longer than `horizon`.
+    """
+    draws, reach = Draws(key), jnp.arange(horizon)
+
+    def ends_dialogue(turns: Int[Array, "..."]) -> Bool[Array, "..."]:
+        return replay.turns.last[turns % replay.capacity]
+
+    oldest = replay.added - replay.size
+    oldest += jnp.where(oldest > 0, jnp.argmax(ends_dialogue(oldest + reach)) + 1, 0)
+    age = draws.uniform((count,)) ** recency * (replay.added - oldest)
+    turn = jnp.maximum(replay.added - 1 - age.astype(jnp.int32), oldest)
+    before = turn[:, None] - 1 - reach
+    opening = turn - jnp.argmax(ends_dialogue(before) | (before < oldest), 1)
+    stop = turn + jnp.argmax(ends_dialogue(turn[:, None] + reach), 1) + 1
+
+    length = jnp.minimum(steps, stop - opening)
+    start = jnp.clip(turn - draws.below(jnp.full(count, steps)), opening, stop - length)
+    return Span(start, length, start - opening)
+
+
+def read_windows(replay: TurnReplay, span: Span, steps: int) -> Windows:
+    offset = jnp.arange(steps + 1)[:, None]
+    rows = (span.start + offset) % replay.capacity
+    turns = jax.tree.map(lambda stored: stored[rows], replay.turns)
+    return Windows(
+        views=turns.views,
+        next_legal=turns.legal[1:],
+        action=turns.action[:-1],
+        reward=turns.reward[:-1],
+        last=turns.last[:-1],
+        mask=offset[:-1] < span.length,
+    )
 
 
 def _places(added: Int[Array, ""], real: Bool[Array, "rows"], capacity: int) -> Int[Array, "rows"]:

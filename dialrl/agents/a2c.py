@@ -1,0 +1,50 @@
+"""The advantage actor-critic, on fresh dialogues or with experience replay (Su et al., 2017)."""
+
+import jax
+import optax
+
+from dialrl.agents import losses
+from dialrl.agents.parts.networks import Network
+from dialrl.agents.parts.packing import Batch, Turns
+from dialrl.agents.parts.sparse import Outputs, Terms, summed_gradients
+from dialrl.agents.returns import discounted_sum
+from dialrl.agents.softmax_agent import Model, SoftmaxAgent
+from dialrl.agents.tracer import TRACER
+from dialrl.core import Statistics, static
+
+
+class A2C(SoftmaxAgent, kw_only=True):
+    """A policy and a critic V on the same hidden layers, trained on the dialogues just played."""
+
+    entropy_weight: float
+    critic_weight: float
+    reduction: str = static()
+    gae_lambda: float
+
+    def heads(self) -> dict[str, int]:
+        return {"policy": self.spec.actions, "critic": 1}
+
+    def terms(self, now: Outputs, _: Outputs | None, turns: Turns) -> tuple[Terms, Terms]:
+        """Each turn's loss, and its statistics."""
+        timeline, reward, value = turns.timeline, self.scaled(turns.reward), now["critic"][:, 0]
+        log_pi = self.log_policy(now["policy"], turns.legal)
+        td_error = jax.lax.stop_gradient(reward + self.discount * timeline.following(value) - value)
+        advantage = discounted_sum(td_error, timeline, self.discount * self.gae_lambda)
+        gain = advantage * losses.chosen(log_pi, turns.action)
+        critic_loss = (discounted_sum(reward, timeline, self.discount) - value) ** 2
+        entropy = losses.entropy(log_pi)
+        loss = self.critic_weight * critic_loss - self.entropy_weight * entropy - gain
+        return {"loss": loss}, {"critic_loss": critic_loss, "entropy": entropy}
+
+    def gradient(self, model: Model, batch: Batch) -> tuple[Network, Statistics]:
+        gradients, statistics = summed_gradients(self.terms, model.weights, None, batch)
+        per_dialogue = 1 / batch.size if self.reduction == "mean" else 1
+        return optax.tree.scale(per_dialogue, gradients["loss"]), statistics
+
+
+class A2CER(TRACER, kw_only=True):
+    """A2C with experience replay: TRACER's equations 3 to 5, without its trust region."""
+
+    trust_region: bool = static(default=False)
+    trust_bound: float = 0.0
+    average_rate: float = 1.0

@@ -1,0 +1,97 @@
+"""TRACER: the trust-region actor-critic with experience replay of Su et al. (2017).
+
+The numbers of the equations are the paper's.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float
+
+from dialrl.agents import losses
+from dialrl.agents.losses import PerTurn, Scores
+from dialrl.agents.parts.networks import Network
+from dialrl.agents.parts.packing import Batch, Turns
+from dialrl.agents.parts.sparse import Outputs, Terms, summed_gradients
+from dialrl.agents.returns import discounted_sum
+from dialrl.agents.softmax_agent import Model, SoftmaxAgent
+from dialrl.core import Statistics, static
+
+
+class Objectives(NamedTuple):
+    """What an actor-critic wants of each turn."""
+
+    gain: PerTurn  # its gradient is the policy gradient
+    critic_loss: PerTurn
+    statistics: dict[str, Array]
+
+
+class TRACER(SoftmaxAgent, kw_only=True):
+    """A policy and a critic V on the same hidden layers. conf/algo/tracer.yaml has its keys."""
+
+    entropy_weight: float
+    critic_weight: float
+    reduction: str = static()
+    gae_lambda: float = 0.0
+
+    trust_region: bool = static()
+    trust_bound: float
+    average_rate: float
+
+    def heads(self) -> dict[str, int]:
+        return {"policy": self.spec.actions, "critic": 1}
+
+    def objectives(
+        self, log_pi: Scores, critic: Float[Array, "turns _"], turns: Turns
+    ) -> Objectives:
+        timeline, reward, value = turns.timeline, self.scaled(turns.reward), critic[:, 0]
+        rho, statistics = self.importance(log_pi, turns)
+        returns = discounted_sum(reward, timeline, self.discount, rho.onward)  # equation 4
+        td_error = jax.lax.stop_gradient(reward + self.discount * timeline.following(value) - value)
+        advantage = discounted_sum(td_error, timeline, self.discount * self.gae_lambda, rho.onward)
+        return Objectives(
+            gain=rho.step * advantage * losses.chosen(log_pi, turns.action),  # equation 5
+            critic_loss=rho.prefix * (returns - value) ** 2,  # equation 3
+            statistics=statistics,
+        )
+
+    def terms(self, now: Outputs, average: Outputs | None, turns: Turns) -> tuple[Terms, Terms]:
+        """Each turn's terms whose gradients are needed apart, and its statistics."""
+        log_pi = self.log_policy(now["policy"], turns.legal)
+        gain, critic_loss, statistics = self.objectives(log_pi, now["critic"], turns)
+        entropy = losses.entropy(log_pi)
+        loss = self.critic_weight * critic_loss - self.entropy_weight * entropy
+        statistics = statistics | {"critic_loss": critic_loss, "entropy": entropy}
+        if average is None:
+            return {"loss": loss - gain}, statistics
+        divergence = losses.divergence(self.log_policy(average["policy"], turns.legal), log_pi)
+        terms = {"loss": loss, "gain": gain, "divergence": divergence}
+        return terms, statistics | {"divergence": divergence}
+
+    def gradient(self, model: Model, batch: Batch) -> tuple[Network, Statistics]:
+        """Only the policy gradient passes through the trust region."""
+        gradients, statistics = summed_gradients(self.terms, model.weights, model.average, batch)
+        turns = batch.lengths.sum()
+        per_dialogue, per_turn = (1 / batch.size, 1 / turns) if self.reduction == "mean" else (1, 1)
+        loss = optax.tree.scale(per_dialogue, gradients["loss"])
+        if not self.trust_region:
+            return loss, statistics
+        g = optax.tree.scale(per_dialogue, gradients["gain"])
+        k = optax.tree.scale(per_turn, gradients["divergence"])
+        z, active = losses.trust_region_step(g, k, self.trust_bound)  # equation 6
+        statistics["trust_region_active"] = active.astype(jnp.float32)
+        return optax.tree.sub(loss, z), statistics
+
+    def step(self, model: Model, gradient: Network) -> Model:
+        """After the optimiser's step, the average policy moves towards the new weights."""
+        model = super().step(model, gradient)
+        if model.average is None:
+            return model
+        average = optax.incremental_update(model.weights, model.average, self.average_rate)
+        return model._replace(average=average)
+
+    def new_model(self, weights: Network) -> Model:
+        average = jax.tree.map(jnp.copy, weights) if self.trust_region else None
+        return super().new_model(weights)._replace(average=average)
