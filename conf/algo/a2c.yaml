@@ -1,4 +1,4 @@
-# Advantage actor-critic on the dialogues just played. See docs/reference/algorithms/a2c.md.
+# Advantage actor-critic on the dialogues just played. See docs/reference/algorithms/tracer.md.
 defaults:
   - shared/neural@_here_
   - shared/softmax@_here_

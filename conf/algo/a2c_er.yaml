@@ -1,4 +1,4 @@
-# A2C with experience replay and importance weights. See docs/reference/algorithms/a2c.md.
+# A2C with experience replay and importance weights. See docs/reference/algorithms/tracer.md.
 defaults:
   - a2c
   - shared/dialogue_replay@_here_

@@ -1,4 +1,4 @@
-# Deep recurrent Q-learning on the latest exchange alone. See docs/reference/algorithms/drqn.md.
+# Deep recurrent Q-learning on the latest exchange alone. See docs/reference/algorithms/hybrid.md.
 name: drqn
 tracker: lstm # or gru; current_slots has no memory, and reads the simulator's filled slots instead
 units: 64 # of the hidden state
