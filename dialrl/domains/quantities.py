@@ -43,6 +43,7 @@ _AMOUNT = re.compile(
     rf"(?P<after>\+?(?: ?/ ?(?:5|10|100|-|{_WORD})|[ -]?{_WORD}(?: {_WORD}){{0,2}})?)",
     re.IGNORECASE,
 )
+_PLAIN = re.compile(r"(?:0|[1-9][0-9]{0,13})(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?")
 _FORMS = {
     mark: re.compile(
         rf"[-+]?(?:0|[1-9]\d{{0,13}}|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}}){{1,4}}"
@@ -88,8 +89,8 @@ def read_amount(text: str) -> Amount | None:
     """None for all but a number with at most a unit. With a leading zero it is a code."""
     if len(text) > 40:
         return None
-    if text.isascii() and text.isdigit() and text[0] != "0" and len(text) < 15:  # the usual cell
-        return Amount(float(text), float(text))
+    if _PLAIN.fullmatch(text):  # most cells are read three times faster this way
+        return Amount(float(text), None if "." in text else float(text))
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2019", "'")
     if not (found := _AMOUNT.fullmatch(text)):
@@ -207,6 +208,8 @@ def spell(number: float) -> str:
 
 def read_date(text: str, day_first: bool = False) -> tuple[int, int] | None:
     """The first and last day, counted from 1970, of a date or a month. A time of day is dropped."""
+    if re.fullmatch("[2-5][0-9]{4}", text):  # a spreadsheet's own count of days, 1954 to 2064
+        return (int(text) + day_number(date(1899, 12, 30)),) * 2
     found = _DATE.fullmatch(text)
     return _days(found[1], day_first and not found[1][:4].isdigit()) if found else None
 

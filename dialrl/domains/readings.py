@@ -36,6 +36,7 @@ _CONTACT_TITLE = re.compile(
     r"|(post|postal|zip|pin|bar) ?code|latitude|longitude"
     r"|\b(url|link|addr|street|postal|zip|plz|lat|lon|lng|long$|sku|isbn\d*|ean)\b"
 )
+_DATE_TITLE = re.compile(r"\b(date|datum|added|updated|created|released|published|opened)$|^date\b")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/](\d\d?)[-/]")
 
 
@@ -90,7 +91,7 @@ def judge(title: str, typed: Sequence[str], habits: Habits) -> Judgement:
     found = _yes_or_no(sample, negative)
     is_contact = not found and _is_contact(title, sample)
     if not found and not is_contact:
-        found = _numbers(title, sample, habits) or _dates(title, sample, habits)
+        found = _dates(title, sample, habits) or _numbers(title, sample, habits)
     if found and found.reading.kind == "number":
         sentinels = _sentinels(title, cells, negative)
     else:
@@ -202,7 +203,8 @@ def _sentinels(title: str, cells: dict[str, int], negative: list[str]) -> list[s
     is_signed = is_signed or any(cell.startswith(("-", "\u2212")) for cell in cells)
     found = [cell for cell in negative if not is_signed or cell.startswith("-999")]
     suspects = [cell for cell in cells if re.fullmatch(r"(9{3,}|0)(\.0+)?", cell)]
-    others = (read_amount(cell) for cell in cells if suspects and cell not in suspects)
+    sample = islice(cells, 0, None, len(cells) // SAMPLE + 1) if suspects else ()
+    others = (read_amount(cell) for cell in sample if cell not in suspects)
     numbers = [(a.point or a.comma or 0) * a.scale for a in others if a]
     if len(numbers) < 3 or PRICE_TITLE.search(title):
         return found
@@ -222,7 +224,8 @@ def _order_votes(cells: Iterable[str]) -> Counter[str | None]:
 
 def _dates(title: str, cells: dict[str, int], habits: Habits) -> Judgement | None:
     cells = dict(islice(cells.items(), 0, None, len(cells) // 200 + 1))
-    if not _nearly_all(filter(read_date, cells), cells):
+    dated = _DATE_TITLE.search(" ".join(title_words(title)))
+    if not _nearly_all((c for c in cells if (dated or not c.isdigit()) and read_date(c)), cells):
         return None
     votes = _order_votes(cells)
     order = None if habits.order_is_set else _verdict(votes)

@@ -115,12 +115,13 @@ def test_one_odd_cell_never_changes_how_the_others_are_read(kind, cells, odd):
         "2021-03-04¦2021-03-25T10:30:00Z¦2020-12-31",
         "04/03/2021¦25/03/2021¦31/12/2020",
         "3/4/21¦3/25/21¦12/31/20",
+        "44259¦44280¦44196",
         "04.03.2021¦25.03.2021¦31.12.2020",
         "March 4, 2021¦25 Mar 2021¦31-Dec-20",
     ],
 )
 def test_dates_are_compared_as_days(cells):
-    found = column(cells)
+    found = column(cells, "Start date")
 
     assert [*map(found.show, found.numbers)] == ["2021-03-04", "2021-03-25", "2020-12-31"]
     assert meeting(found, of("<", date(2021, 3, 25))) == [0, 2]
