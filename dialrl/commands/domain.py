@@ -222,11 +222,12 @@ def _content(domain: "Domain", slot: str) -> tuple[str, str]:
 
 def _score(domain: Any, settings: dict[str, str]) -> None:
     from dialrl.config.compose import compose
-    from dialrl.registry import build_simulator
-    from dialrl.runs.policies import LoadedPolicy
+    from dialrl.runs.policies import load_fixed_policy
 
     say(f"\nThe handcrafted policy, over {DIALOGUES} dialogues", style="bold")
     config = compose("eval", {"algo": "handcrafted", **settings})
     for noise in NOISES:
-        policy = LoadedPolicy(config, build_simulator(config["sim"], domain, noise), None, None)
-        say(f"  noise={noise:<6g}{scores_text(policy.test(DIALOGUES, config['seed'])[0])}")
+        scores, _ = load_fixed_policy(config | {"noise": noise}, domain).test(
+            DIALOGUES, config["seed"]
+        )
+        say(f"  noise={noise:<6g}{scores_text(scores)}")

@@ -37,10 +37,10 @@ PRICE_TITLE = re.compile(
 )
 _MAY_SPAN = re.compile(".([-\u2013]|to)")
 SEPARATORS = {  # none of them splits a number, or a remark in brackets
-    ";": re.compile(r";(?![^()]*\))"),
+    ";": re.compile(r";(?![^()]{0,80}\))"),
     "|": re.compile(r"\|"),
-    ",": re.compile(r"(?:(?<!\d),|,(?!\d))(?![^()]*\))"),
-    "/": re.compile(r"(?:(?<!\d)/|/(?!\d))(?![^()]*\))"),
+    ",": re.compile(r"(?:(?<!\d),|,(?!\d))(?![^()]{0,80}\))"),
+    "/": re.compile(r"(?:(?<!\d)/|/(?!\d))(?![^()]{0,80}\))"),
 }
 
 
@@ -77,10 +77,7 @@ class Reading(NamedTuple):
 
     def items(self, cell: str) -> list[str]:
         """The items of a list, which may be written as JSON or Python write them."""
-        if len(cell) > 2000:  # the patterns look ahead, which is slow on a long cell
-            parts = cell.split(self.separator)
-        else:
-            parts = SEPARATORS[self.separator].split(cell)
+        parts = SEPARATORS[self.separator].split(cell)
         edges = " []{}'\"" if cell.startswith(("[", "{")) else " "
         return [item for part in parts if (item := part.strip(edges).removeprefix("and "))]
 

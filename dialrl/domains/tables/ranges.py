@@ -81,7 +81,7 @@ def range_names(column: Column, edges: tuple[float, ...]) -> tuple[str, ...]:
     if in_time and all(show(edge).endswith("-01-01") for edge in edges):
         edges, show = tuple(date_of(edge).year for edge in edges), spell
     elif whole and not in_time and not column.unit:
-        in_time = np.mean((numbers >= 1400) & (numbers <= 2100)) > 0.95
+        in_time = bool(np.mean((numbers >= 1400) & (numbers <= 2100)) > 0.95)
 
     def between(low: float, high: float) -> str:
         high -= in_time or (whole and all(b - a < 10 for a, b in pairwise(edges)))

@@ -168,4 +168,5 @@ def _follows(answers: Int[np.ndarray, "rows"], given: Int[np.ndarray, "rows"]) -
     joint = (given + 1) * (answers.max() + 2) + answers + 1
     counts = [np.unique(each, return_counts=True)[1] for each in (answers, given, joint)]
     one, other, both = (-np.sum(c / len(joint) * np.log(c / len(joint))) for c in counts)
-    return len(joint) >= max(50, 10 * len(counts[2])) and one + other - both > 0.7 * max(one, other)
+    shared = float(one + other - both)
+    return len(joint) >= max(50, 10 * len(counts[2])) and shared > 0.7 * float(max(one, other))

@@ -111,7 +111,12 @@ def _area(xml: bytes) -> int:
     for found in cells.finditer(xml):
         columns.add(found[1])
         rows = max(rows, int(found[2]))
-    return rows * (max(map(_column_index, columns)) + 1)
+    width = max(map(_column_index, columns)) + 1
+    if re.search(rb"<(?:\w+:)?c(?![^<>]{0,99}\sr=)[\s>]", xml):  # a cell may leave out its place
+        lines = re.split(rb"<(?:\w+:)?row\b", xml)
+        rows = max([rows, *map(int, re.findall(rb"\sr=.(\d{1,12})", xml))]) + len(lines)
+        width += max(line.count(b"<") for line in lines) // 2
+    return rows * width
 
 
 def _formats(archive: zipfile.ZipFile, xml: bytes) -> dict[int, str]:
