@@ -1,3 +1,3 @@
 """Task-oriented dialogue policies, trained by reinforcement learning in one compiled program."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -6,8 +6,8 @@ from hashlib import sha256
 from html import escape
 from pathlib import Path
 
+from dialrl.analysis.markup import Table
 from dialrl.analysis.results import Result
-from dialrl.analysis.tables import Table
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; max-width: 76rem; margin: 2rem auto;
@@ -116,18 +116,20 @@ def _table(table: Table, results: list[Result]) -> str:
 
 
 def _origin(at: int, result: Result, out: Path) -> str:
-    settings = result.settings
-    heading = f"{result.method} on {settings['domain']}, {settings['sim']}, noise {result.noise:g}"
+    settings = result.task_settings
+    heading = f"{result.method} on {settings['domain']}, {result.summary['sim']}"
     parts = [f"<h3>{escape(heading)}</h3>"]
     for run in result.runs:
         summary = run.summary
         facts = [
-            os.path.relpath(run.folder, out),
+            os.path.relpath(run.folder, out) if run.config else "shipped with dialrl",
             "finished" if summary["finished"] else "unfinished",
             "seeds " + " ".join(map(str, summary["seeds"])),
             f"domain hash {settings['domain.hash']}",
             *(f"{name} {version}" for name, version in summary["versions"].items()),
+            *(f"{module} {digest}" for module, digest in (summary["code"] or {}).items()),
         ]
-        command = summary["command"] or "Run from Python, with the settings in its config.yaml"
+        commands = "\n".join(filter(None, summary["commands"]))
+        command = commands or "Run from Python, with the settings in its config.yaml"
         parts.append(f"<pre>{escape(command)}</pre><small>{escape('; '.join(facts))}</small>")
     return f'<section id="result-{at}">{"".join(parts)}</section>'

@@ -1,81 +1,187 @@
 """From run folders to the files of a report."""
 
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from dialrl.analysis import plots, tables
-from dialrl.analysis.figures import figure_files, house_style
+from dialrl.analysis import baselines, markup, tables
+from dialrl.analysis.naming import group, shared
+from dialrl.analysis.options import Options, refuse_unknown
 from dialrl.analysis.page import page
-from dialrl.analysis.results import Result, shared
+from dialrl.analysis.results import Result, read_runs
+from dialrl.errors import UserError
 from dialrl.files import write_atomically
+from dialrl.runs.records import RunRecord
 
 PAGE = "report.html"
 
-_OVER_SEEDS = "Lines are means over seeds, and bands are 95% intervals."
 
-
-class Written(NamedTuple):
-    table: tables.Table
+class Report(NamedTuple):
+    table: markup.Table
+    results: list[tables.Record]  # the rows of table.csv
+    comparisons: list[tables.Record]  # those of comparisons.csv
+    statements: list[str]  # a sentence for each method that was compared
     notes: list[str]
     page: Path
 
 
-def write_report(
-    results: list[Result], out: Path, title: str, level: float, notes: Sequence[str] = ()
-) -> Written:
-    table = tables.tabulate(results, level)
+def open_runs(*folders: Path | str) -> list[tables.Record]:
+    """A record for each seed of the runs at or under the folders, ready for a data frame."""
+    runs, damaged = read_runs(Path(folder).expanduser() for folder in folders)
+    if damaged:
+        raise damaged[0]
+    return tables.seed_records(group(runs))
+
+
+def report(*folders: Path | str, out: Path | str | None = None, **options: Any) -> Report:
+    """`dialrl report`, silently. It writes into `report/` in the first folder by default."""
+    refuse_unknown("An option", options, list(Options.__dataclass_fields__))
+    chosen = Options(**options)
+    paths = [Path(folder).expanduser() for folder in folders]
+    runs, damaged = read_runs(paths)
+    results, references = _with_baselines(runs, chosen.baselines)
+    results, methods = _as_chosen(results, chosen)
+    references = [chosen.names.get(name, name) for name in references]
+    notes = [*_notes(results, references), *(f"Left out: {error}" for error in damaged)]
+    folder = Path(out).expanduser() if out else paths[0] / "report"
+
+    comparisons, statements = [], []
+    if references:
+        from dialrl.analysis import comparisons as compared  # SciPy's statistics import slowly
+
+        found = compared.compare(results, references)
+        comparisons, statements = [row._asdict() for row in found], compared.statements(found)
+    table, finals = (
+        tables.overview(results, chosen.level),
+        tables.final_records(results, chosen.level),
+    )
     texts = {
-        "table.csv": tables.results_csv(results, level),
-        "table.md": tables.markdown(table),
-        "table.tex": tables.latex(table),
-        "curves.csv": tables.curves_csv(results),
+        "table.csv": markup.csv_text(finals),
+        "table.md": markup.markdown(table),
+        "table.tex": markup.latex(table),
+        "curves.csv": markup.csv_text(tables.curve_records(results)),
+        **_paper_tables(results, comparisons, statements),
     }
-    files = {name: text.encode() for name, text in texts.items()}
-    notes = [*_notes(results), *notes]
+    from dialrl.analysis.plots import draw_all  # and so does matplotlib
 
-    tested = [result for result in results if result.points]
-    styles = plots.line_styles(tested)
-    curves, by_noise = plots.curve_panels(tested), plots.noise_panels(tested)
-    if max(len(curves), len(by_noise)) > plots.MOST_PANELS:
-        notes.append(
-            f"A figure shows its first {plots.MOST_PANELS} panels; the CSV files hold all."
-        )
-    wanted = [
-        ("success", plots.learning_curves, curves, "success", f"Success. {_OVER_SEEDS}"),
-        ("reward", plots.learning_curves, curves, "reward", f"Reward. {_OVER_SEEDS}"),
-        ("noise", plots.against_noise, by_noise, "success", "Final success, with 95% intervals."),
-    ]
-    captions = {}
-    with house_style(), warnings.catch_warnings(record=True) as complaints:
-        warnings.filterwarnings("always", "Glyph")
-        for name, draw, panels, metric, caption in wanted:
-            if panels:
-                files |= figure_files(name, draw(panels, styles, metric, title))
-                captions[name] = caption
-    if any(str(complaint.message).startswith("Glyph") for complaint in complaints):
-        notes.append(
-            "Some letters are in no font here, so the plots show boxes. Install Noto Sans."
-        )
-    html = page(title or "dialrl report", notes, table, results, captions, files, out)
-    files[PAGE] = html.encode()
+    figures = draw_all([result for result in results if result.points], methods, chosen)
+    files = {name: text.encode() for name, text in texts.items()} | figures.files
+    notes += figures.notes
+    title, lines = chosen.title or "dialrl report", [*notes, *statements]
+    files[PAGE] = page(title, lines, table, results, figures.captions, files, folder).encode()
 
-    out.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
-        write_atomically(out / name, content)
-    return Written(table, notes, out / PAGE)
+        write_atomically(folder / name, content)
+    return Report(table, finals, comparisons, statements, notes, folder / PAGE)
 
 
-def _notes(results: list[Result]) -> list[str]:
+def _with_baselines(runs: list[RunRecord], wanted: Sequence[str]) -> tuple[list[Result], list[str]]:
+    """The results, and the baselines' names among them. One of the user's own comes first."""
+    results = group(runs)
+    methods = list(dict.fromkeys(result.method for result in results))
+    names = [part for name in wanted for part in ([name] if name in methods else name.split(","))]
+    references, shipped = [], []
+    for name in dict.fromkeys(map(str.strip, names)):
+        variants = list(dict.fromkeys(r.method for r in results if r.summary["algo"] == name))
+        if name in methods or variants:
+            if name not in methods and len(variants) > 1:
+                raise UserError(f"baseline={name} could be any of these: {'; '.join(variants)}.")
+            references.append(name if name in methods else variants[0])
+            continue
+        algo = name.removesuffix(baselines.SUFFIX)
+        refuse_unknown("baseline", [algo], list(dict.fromkeys([*methods, *baselines.names()])))
+        if not (found := baselines.runs_beside(algo, runs)):
+            raise UserError(
+                f"These runs hold no {algo}, and its shipped scores are only for the benchmark: "
+                "sim=env1 to env6, unchanged, on CamRestaurants, SFRestaurants and Laptops11.\n"
+                f"Train algo={algo} on your task, and report both."
+            )
+        shipped += found
+        references.append(algo + baselines.SUFFIX)
+    results = group([*runs, *shipped]) if shipped else results
+    for name in references:
+        tasks = {result.task for result in results if result.method == name and result.finished}
+        if not any(r.task in tasks and r.finished and r.method not in references for r in results):
+            raise UserError(
+                f"No other method has a finished run on a task on which baseline={name} has one, "
+                "so there is nothing to compare."
+            )
+    return results, references
+
+
+def _as_chosen(results: list[Result], options: Options) -> tuple[list[Result], dict[str, str]]:
+    """The results renamed and in order, and each method's own name by its new one, in order."""
+    methods = list(dict.fromkeys(result.method for result in results))
+    tasks = list(dict.fromkeys(result.task for result in results))
+    refuse_unknown("names", options.names, methods + tasks)
+    refuse_unknown("order", options.order, methods + tasks)
+    refuse_unknown("colors", options.colors, methods)
+    methods, tasks = (
+        list(dict.fromkeys([*(name for name in options.order if name in known), *known]))
+        for known in (methods, tasks)
+    )
+    renamed = {name: options.names.get(name, name) for name in methods + tasks}
+    for known in (methods, tasks):
+        if len({renamed[name] for name in known}) < len(known):
+            raise UserError("names gives two methods or two tasks the same name. Change one.")
+    results = sorted(results, key=lambda r: (tasks.index(r.task), methods.index(r.method)))
+    for result in results:
+        result.environment = options.names.get(result.environment, result.environment)
+        result.method, result.task = renamed[result.method], renamed[result.task]
+    return results, {renamed[name]: name for name in methods}
+
+
+def _paper_tables(
+    results: list[Result], comparisons: list[tables.Record], statements: list[str]
+) -> dict[str, str]:
+    texts = {}
+    if comparisons:
+        texts["comparisons.csv"] = markup.csv_text(comparisons)
+        texts["comparisons.tex"] = "\n\n".join(map(markup.latex_text, statements)) + "\n"
+    first = [row for row in comparisons if row["baseline"] == comparisons[0]["baseline"]]
+    for measure in ("success", "reward"):
+        significant = {
+            (row["method"], row["task"])
+            for row in first
+            if (row["measure"], row["statistic"]) == (measure, "mean")
+            and row["significant"]
+            and row["enough_seeds"]
+        }
+        named = {
+            f"tasks_{measure}": tables.by_task(results, measure, significant),
+            f"matrix_{measure}": tables.matrix(results, measure),
+        }
+        for name, table in named.items():
+            if table:
+                table = table._replace(
+                    caption=table.caption.replace(
+                        "the baseline", first[0]["baseline"] if first else ""
+                    )
+                )
+                texts |= {
+                    f"{name}.md": markup.markdown(table),
+                    f"{name}.tex": markup.booktabs(table),
+                }
+    return texts
+
+
+def _notes(results: list[Result], references: list[str]) -> list[str]:
     notes = []
     if common := shared(results):
         notes.append(f"In all runs: {' '.join(f'{key}={value}' for key, value in common.items())}")
     if not all(result.finished for result in results):
-        notes.append("An unfinished result is the mean of the seeds that have come furthest.")
+        notes.append(
+            "An unfinished result is the mean of the seeds that have come furthest, and is "
+            "compared with nothing."
+        )
     notes += [
-        f"{result.method}: several runs have the same seed, which counts once."
+        f"{result.method}: several runs hold the same test of the same seed, which counts once."
         for result in results
-        if len(set(result.seeds)) < len(result.seeds)
+        if result.repeats
     ]
-    return notes
+    for name in references:
+        covered = {result.task for result in results if result.method == name}
+        if missing := list(dict.fromkeys(r.task for r in results if r.task not in covered)):
+            notes.append(f"{name} has no scores on: {'; '.join(missing)}.")
+    return list(dict.fromkeys(notes))

@@ -2,28 +2,27 @@
 
 Examples:
   dialrl report outputs/sweep
-  dialrl report outputs/tracer outputs/dqn out=paper level=0.95 title="No noise"
+  dialrl report outputs/mine outputs/tracer baseline=tracer out=paper
+  dialrl report outputs/sweep 'names={tracer: TRACER}' order=tracer,dqn ylim=0.8,1 size=3.3,2.5
 
-Runs whose settings differ only in their seeds are pooled, and each result is
-named by the keys that set it apart.
+Runs that differ only in their seeds are pooled, and each result is named by the
+keys that set it apart. Each option can be written as key=value.
 """
 
-import os
 import re
 from argparse import RawDescriptionHelpFormatter
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from rich.cells import cell_len
 
-from dialrl.analysis import tables
-from dialrl.analysis.results import group
+from dialrl.analysis import report as reports
+from dialrl.analysis.markup import Table
+from dialrl.analysis.options import Options, refuse_unknown
 from dialrl.errors import UserError
-from dialrl.runs.records import RunRecord, find_runs, read_run
 from dialrl.terminal.console import console, say, short_path
 from dialrl.terminal.flags import Parser
-
-LEVEL = 0.9
+from dialrl.text import parse_yaml
 
 
 def main(argv: list[str]) -> None:
@@ -32,56 +31,58 @@ def main(argv: list[str]) -> None:
     )
     add = parser.add_argument
     add("folders", metavar="DIR", nargs="+", type=Path, help="a run, or a folder with runs in it")
-    add("--out", type=_path, help="where to write; by default report/ in the first DIR")
-    add("--level", type=float, default=LEVEL, help="count the dialogues to this success rate (0.9)")
+    add("--out", help="where to write; by default report/ in the first DIR")
+    add("--baseline", action="extend", type=_baselines, help="a method here, or a shipped one")
+    add("--level", type=float, help="count the dialogues to this success rate (0.9)")
     add("--title", help="for the page and the plots")
-    given = parser.parse_intermixed_args([re.sub("^(?=(out|level|title)=)", "--", a) for a in argv])
-    if not 0 <= given.level <= 1:
-        raise UserError(f"level={given.level:g} is not a success rate between 0 and 1.")
-    report(given.folders, given.out or given.folders[0] / "report", given.title, given.level)
+    add("--names", type=_yaml, help="what to call methods and tasks: '{tracer: TRACER}'")
+    add("--order", type=_listed, help="the methods and tasks to put first")
+    add("--colors", type=_yaml, help="'{tracer: black}'")
+    add("--xlim", type=_numbers, help="the lowest and highest training dialogues to draw")
+    add("--ylim", type=_numbers, help="the same for success")
+    add("--reward_ylim", type=_numbers, help="the same for reward")
+    add("--size", type=_numbers, help="a figure's width and height, in inches")
+    given = vars(parser.parse_intermixed_args(list(map(_as_flag, argv))))
+    report(*given.pop("folders"), **{k: value for k, value in given.items() if value is not None})
 
 
-def _path(text: str) -> Path:
-    return Path(os.path.expanduser(text))
+def _as_flag(word: str) -> str:
+    if not (found := re.match(r"(\w+)=", word)) or Path(word).is_dir():
+        return word
+    refuse_unknown("An option", [found[1]], ["out", *Options.__dataclass_fields__])
+    return f"--{word}"
 
 
-def report(
-    folders: Sequence[Path], out: Path, title: str | None = None, level: float = LEVEL
-) -> None:
-    runs, damaged = _read(folders)
-    from dialrl.analysis.report import write_report  # matplotlib takes a second to import
+def _yaml(text: str) -> Any:
+    return parse_yaml(text, text, as_text=True)
 
-    written = write_report(group(runs), out, title or "", level, damaged)
+
+def _listed(text: str) -> Any:
+    return _yaml(text if text.startswith("[") else f"[{text}]")
+
+
+def _baselines(text: str) -> Any:
+    return _yaml(text) if text.startswith("[") else [text]
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.strip("[]()").split(",")]
+    except ValueError:
+        raise UserError(f"Cannot read {text} as two numbers, such as 0.5,1.") from None
+
+
+def report(*folders: Path, **options: Any) -> None:
+    written = reports.report(*folders, **options)
     _show(written.table)
     for note in written.notes:
         say(note)
+    for statement in written.statements:
+        say(f"\n{statement}")
     say(f"Wrote {short_path(written.page)}, with the tables and plots beside it.")
 
 
-def _read(folders: Sequence[Path]) -> tuple[list[RunRecord], list[str]]:
-    """The runs, and a note for each that cannot be read."""
-    found: dict[Path, Path] = {}
-    for folder in folders:
-        if not folder.is_dir():
-            raise UserError(
-                f"{folder} is not a folder. Name a run's folder, or one that holds runs."
-            )
-        inside = find_runs(folder)
-        if not inside:
-            raise UserError(f"{folder} holds no runs. `dialrl train out={folder}` would make one.")
-        found |= {path.resolve(): path for path in inside}
-    runs, damaged = [], []
-    for path in found.values():
-        try:
-            runs.append(read_run(path))
-        except UserError as error:
-            damaged.append(error)
-    if not runs:
-        raise damaged[0]
-    return runs, [f"Left out: {error}" for error in damaged]
-
-
-def _show(table: tables.Table) -> None:
+def _show(table: Table) -> None:
     """A terminal too narrow for it gets each name above its figures, and one interval a row."""
     rows, names, headings = [table.header, *table.rows], table.names, [""] * (len(table.rows) + 1)
     if console.is_terminal and len(_aligned(rows, names)[0]) > console.width:

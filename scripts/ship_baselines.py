@@ -1,0 +1,46 @@
+"""Write the shipped baselines from a finished run of the benchmark.
+
+dialrl train +experiment=benchmark out=outputs/benchmark
+python -m scripts.ship_baselines outputs/benchmark
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from dialrl.analysis.baselines import ORIGIN_FILE, SCORES_FILE
+from dialrl.analysis.markup import csv_text
+from dialrl.analysis.results import read_runs
+
+COLUMNS = ("seed", "dialogues", "success", "reward", "turns", "reward_sd", "turns_sd")
+SHARED = ("kind", "finished", "seeds", "test_dialogues", "measures", "versions", "source", "code")
+
+
+def main(folder):
+    runs, damaged = read_runs([folder])
+    summaries = [run.summary for run in runs]
+    shared = {key: summaries[0][key] for key in SHARED}
+    if damaged or not shared["finished"]:
+        sys.exit("Finish the benchmark first.")
+    if apart := [key for key in SHARED if any(each[key] != shared[key] for each in summaries)]:
+        sys.exit(f"The runs differ in {apart[0]}. Run them all with one release.")
+    command = "dialrl train +experiment=benchmark"
+    origin = {
+        "summary": {**shared, "commands": [command], "per_seed": []},
+        "domains": {each["domain"]["name"]: each["domain"]["hash"] for each in summaries},
+        "sims": {each["sim"]: {**each["test_task"], "domain": None} for each in summaries},
+        "algos": {each["algo"]: each["training"] for each in summaries},
+    }
+    ORIGIN_FILE.write_text(json.dumps(origin, indent=1) + "\n")
+    rows = [
+        {"algo": run.summary["algo"], "domain": run.summary["domain"]["name"]}
+        | {"sim": run.summary["sim"]}
+        | {key: round(row[key], 2 if key.endswith("_sd") else 6) for key in COLUMNS}
+        for run in runs
+        for row in run.metrics
+    ]
+    SCORES_FILE.write_text(csv_text(rows).replace("\r\n", "\n"))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
