@@ -153,11 +153,7 @@ class RunParts(NamedTuple):
         origin, training = Origin.of(simulator, type(agent)), simulator.for_training()
         if span := config["train"]["noise_range"]:
             training = training.with_noise(*span)
-        if not (
-            settings := demos.check(
-                config["demos"], config["algo"]["name"], config["sim"].get("family")
-            )
-        ):
+        if not (settings := demos.check(config["demos"], config["algo"], config["sim"])):
             return cls(simulator, Learning(agent, training, None), origin, [])
         from dialrl.demos.demonstrations import prepare
 

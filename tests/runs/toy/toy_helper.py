@@ -1,0 +1,2 @@
+def step_size(rate):
+    return rate
