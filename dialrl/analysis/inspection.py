@@ -10,8 +10,8 @@ from matplotlib.ticker import MaxNLocator
 
 from dialrl.analysis import probes
 from dialrl.analysis.figures import figure_files, house_style
+from dialrl.analysis.markup import csv_text
 from dialrl.analysis.probes import HiddenStates, SlotProbe
-from dialrl.analysis.tables import csv_text
 from dialrl.core import View
 from dialrl.runs.policies import LoadedPolicy
 from dialrl.training.evaluate import transcribe_tests

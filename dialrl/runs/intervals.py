@@ -48,12 +48,3 @@ def _wilson(share: float, count: int) -> Interval:
     centre = (share + weight / 2) / (1 + weight)
     half = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
     return min(share, centre - half), max(share, centre + half)
-
-
-def mean_interval(values: Sequence[float]) -> Interval:
-    """Student's interval for the mean of two or more values, such as one a seed."""
-    from scipy.special import stdtrit
-
-    count, mean = len(values), fmean(values)
-    half = float(stdtrit(count - 1, (1 + LEVEL) / 2)) * stdev(values) / math.sqrt(count)
-    return mean - half, mean + half

@@ -38,9 +38,7 @@ class LoadedPolicy(NamedTuple):
         """Its scores on a seed's test dialogues, and how many failed for each cause."""
         from dialrl.training.evaluate import evaluate
 
-        outcome = evaluate(
-            self.simulator, self.policy or fixed_policy(self.config["algo"]), dialogues, seed
-        )
+        outcome = evaluate(self.simulator, self.policy, dialogues, seed)
         return scores_of(outcome), failures_of(outcome, self.simulator)
 
 

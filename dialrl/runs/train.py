@@ -1,5 +1,6 @@
 """Starting a run, and going on with one. JAX is imported only once the inputs have been read."""
 
+import errno
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,6 +27,8 @@ from dialrl.text import some
 if TYPE_CHECKING:
     from dialrl.core import Domain, Simulator
     from dialrl.runs.seeds import Learning
+
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def train(
@@ -67,12 +70,12 @@ def train(
         run = Run(folder, manifest.config, manifest, parts, stopwatch)
         try:
             return run.run(listener or Listener(), stop, cores)
-        except (Stopped, NotFinite, OSError):
-            raise
-        except Exception:
-            # Resuming would fail in the same way and nothing was learned, so `claimed` clears up.
-            for name in () if run.has_progress else (SETUP, records.SUMMARY):
-                (folder / name).unlink(missing_ok=True)
+        except Exception as error:
+            # After a mistake, resuming would only repeat it. Without these, `claimed` clears up.
+            is_mistake = not isinstance(error, Stopped | NotFinite | BrokenPipeError)
+            if is_mistake and getattr(error, "errno", 0) not in _DISK_FULL and not run.has_progress:
+                (folder / SETUP).unlink(missing_ok=True)
+                (folder / records.SUMMARY).unlink(missing_ok=True)
             raise
 
 

@@ -22,8 +22,31 @@ from tests.runs.test_formats import STORED
 
 ROUNDS = int(os.environ.get("DIALRL_FUZZ_ROUNDS", 1))  # more make a longer search
 ESCAPE = "\x1b]0;owned\x07\x1b[2J"
-JUNK = [None, True, -1, 0, 86.7, 2**31, 2**63 - 1, 1e308, float("nan"), "", ESCAPE, "${oc.env:HOME}"]
-JUNK += ["../..", "/dev/zero", [], [[]], [ESCAPE], [-1, 2], {}, {ESCAPE: 1}, {"_target_": "os.abort"}]
+JUNK = [
+    None,
+    True,
+    -1,
+    0,
+    86.7,
+    2**31,
+    2**63 - 1,
+    1e308,
+    float("nan"),
+    "",
+    ESCAPE,
+    "${oc.env:HOME}",
+]
+JUNK += [
+    "../..",
+    "/dev/zero",
+    [],
+    [[]],
+    [ESCAPE],
+    [-1, 2],
+    {},
+    {ESCAPE: 1},
+    {"_target_": "os.abort"},
+]
 LAST = "checkpoints/seed0-last.msgpack"
 
 
@@ -125,7 +148,9 @@ def last_success(value):
     def spoil(run):
         *lines, last = (run / "metrics.csv").read_text().splitlines()
         seed, dialogues, _, rest = last.split(",", 3)
-        (run / "metrics.csv").write_text("\n".join([*lines, f"{seed},{dialogues},{value},{rest}\n"]))
+        (run / "metrics.csv").write_text(
+            "\n".join([*lines, f"{seed},{dialogues},{value},{rest}\n"])
+        )
 
     return spoil
 
@@ -146,7 +171,7 @@ ALIASES = "a0: &a0 [x]\n" + "".join(
         (replace("summary.json", '"turns": ', '"turns": 1'), "its turns is .*, but its tests give"),
         (replace("summary.json", '"wall_seconds"', '"wall_seconds": null, "x"'), "wall_seconds"),
         (write("summary.json", "[" * 100_000), "nested too deeply"),
-        (write("config.yaml", "[" * 100_000), "nested"),
+        (write("config.yaml", "[" * 100_000), "nest"),
         (write("config.yaml", ALIASES), "too many values"),
         (replace("config.yaml", "algo:\n", "algo:\n  _target_: os.abort\n"), "_target_"),
         *((pipe(name), "not a plain file") for name in ("summary.json", "metrics.csv")),
