@@ -56,7 +56,8 @@ def sample_goals(domain: Domain, count: int) -> list[dict[str, Value]]:
     chosen = np.random.default_rng(0).choice(total, min(count, total), False, goals.weights)
 
     def wish(slot: str, at: int) -> tuple[str, Value]:
-        value = (*domain.informable[slot], DONTCARE, *conditions_of(domain)[slot])[at]
+        options: list[Value] = [*domain.informable[slot], DONTCARE, *conditions_of(domain)[slot]]
+        value = options[at]
         is_on_numbers = isinstance(value, Condition) and slot in domain.ranges
         return domain.ranges[slot].column if is_on_numbers else slot, value
 

@@ -243,7 +243,7 @@ class Codec:
 
     def read_system(self, act: SystemAct) -> tuple[str, list[Item], list[str]]:
         pairs = [self.pair(item, int(act.row)) for item in np.asarray(act.items) if item != EMPTY]
-        names = self._row_names[row_sets.unpack(np.asarray(act.listed))]
+        names = self._row_names[row_sets.unpack(act.listed)]
         excluded = dict.fromkeys(self.domain.informable[NAME][name - 1] for name in names)
         return _kind_name(act.kind), pairs, list(excluded)
 

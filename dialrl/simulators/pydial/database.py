@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int, UInt32
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, UInt32
 
 from dialrl.backend.draws import Draws
 from dialrl.domains.domain import Domain
@@ -38,7 +38,7 @@ def draw(rows: Rows, draws: Draws) -> Index:
     return WORD * word + draws.weighted(rows[word] & _BITS != 0)
 
 
-def unpack(rows: UInt32[np.ndarray, "words"]) -> Int[np.ndarray, "members"]:
+def unpack(rows: UInt32[ArrayLike, "words"]) -> Int[np.ndarray, "members"]:
     """On the host: the rows of a set."""
     return np.flatnonzero(np.asarray(rows)[:, None] & _BITS)
 

@@ -234,7 +234,7 @@ class PyDial(Simulator):
         return self.codec.checked_system_act(act, tracker)
 
     def matches(self, tracker: Tracker) -> list[dict[str, str]]:
-        columns, rows = self.domain.cells.items(), database.unpack(np.asarray(tracker.now.rows))
+        columns, rows = self.domain.cells.items(), database.unpack(tracker.now.rows)
         return [{slot: cells[row] for slot, cells in columns} for row in rows.tolist()]
 
     def log_codec(self, records: list[acts.Record], tally: Any) -> PyDialLogCodec:
