@@ -76,10 +76,13 @@ def conditions_of(domain: Domain) -> dict[str, Conditions]:
         if column.kind in ("number", "date"):
             drawn = _bounds(column, slot in domain.ranges, random)
         else:
-            drawn = _sets(column, domain.informable[slot], random)
+            drawn = _sets(domain, slot, random)
         for condition in dict.fromkeys(islice(drawn, 3 * CONDITIONS)):
-            if len(kept) < CONDITIONS and (rows := column.meeting(condition)).any():
+            rows = column.meeting(condition)
+            if 0 < rows.sum() < column.known.sum():  # one that every row meets is no wish
                 kept[condition] = rows
+            if len(kept) == CONDITIONS:
+                break
     return found
 
 
@@ -157,7 +160,8 @@ def _wishes_for(
 
 def _bounds(column: Column, rounded: bool, random: np.random.RandomState) -> Iterator[Condition]:
     """At most, at least or between, with limits that are spread as the column's numbers are."""
-    numbers = column.numbers[~np.isnan(column.numbers)]
+    if not len(numbers := column.numbers[~np.isnan(column.numbers)]):
+        return
     # A limit is round next to the column's spread: 300 for a price, but 2019 for a year.
     spread = np.subtract(*np.percentile(numbers, [75, 25])) or np.ptp(numbers) or 1
     digits = -int(np.floor(np.log10(spread / 3)))
@@ -175,14 +179,14 @@ def _bounds(column: Column, rounded: bool, random: np.random.RandomState) -> Ite
             yield Condition.of(str(random.choice(["<", "<=", ">", ">="])), limit(either))
 
 
-def _sets(
-    column: Column, values: tuple[str, ...], random: np.random.RandomState
-) -> Iterator[Condition]:
-    """One of a few values, none of one or two, or in a list, both of two items."""
+def _sets(domain: Domain, slot: str, random: np.random.RandomState) -> Iterator[Condition]:
+    """One of a few values, none of one or two, or both of two items. Common values come first."""
+    column, values = domain.column(slot), domain.informable[slot]
+    counts = 1 + np.bincount(domain.codes(slot) + 1, minlength=len(values) + 1)[1:]
     forms = [("!=", 1), ("!=", 1), ("!=", 2), ("=", 2), ("=", 2), ("=", 3)]
     forms += [("~", 2)] * (column.kind == "list")
     forms = [(sign, count) for sign, count in forms if count < len(values)]
     while forms and column.kind != "yesno":
         sign, count = forms[random.randint(len(forms))]
-        chosen = np.sort(random.choice(len(values), count, replace=False))
+        chosen = np.sort(random.choice(len(values), count, False, counts / counts.sum()))
         yield Condition.of(sign, *(values[at] for at in chosen))

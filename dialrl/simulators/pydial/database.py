@@ -142,16 +142,8 @@ class Database(struct.PyTreeNode):
 
     def meets(self, row: Index, constraints: Constraints) -> Bool[Array, "search"]:
         """Whether a row's real cells meet each constraint."""
-        return _holds(self.having(constraints), row)
-
-    def belief_in(self, row: Index, mass: Float[Array, "search codes"]) -> Float[Array, "search"]:
-        """For each slot, the belief in the real values and conditions that a row meets."""
-        if self.spares is None:
-            values = self.cells[row, : len(mass)]
-            believed = mass[np.arange(len(mass)), values % self.first_spare]
-            return jnp.where(values < self.first_spare, believed, 0)
-        met = [_holds(self.rows_with, row)[:, 1:-1], _holds(self.spares.rows, row)]
-        return jnp.where(jnp.concatenate(met, axis=1), mass[:, 1:], 0).sum(axis=1)
+        words = self.having(constraints)[:, row // WORD]
+        return (words >> (row % WORD).astype(jnp.uint32)) & 1 == 1
 
     def on_values(self, mass: Float[Array, "search codes"]) -> Float[Array, "search values"]:
         """Beliefs with that of each condition moved to a value of its rows."""
@@ -174,10 +166,6 @@ class Database(struct.PyTreeNode):
         one_row = self.cells[first(rows), : len(constraints)]
         alike = self.matching(jnp.where(constraints == EMPTY, one_row, DONTCARE))
         return (rows & ~alike).any()
-
-
-def _holds(sets: UInt32[Array, "*sets words"], row: Index) -> Bool[Array, "*sets"]:
-    return (sets[..., row // WORD] >> (row % WORD).astype(jnp.uint32)) & 1 == 1
 
 
 def _users_conditions(

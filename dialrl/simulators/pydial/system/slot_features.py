@@ -246,8 +246,13 @@ def _for_and_against(
     rules: TrackerRules, tracker: Tracker, row: Index
 ) -> list[Float[Array, "slots"]]:
     """The belief that the user wants a row's value, and that they want another."""
-    beliefs = tracker.search
-    wanted = rules.database.belief_in(row, beliefs.mass)
+    beliefs, database = tracker.search, rules.database
+    slots = np.arange(rules.ontology.search_slots)
+    cells, listed = database.cells[row, : len(slots)], database.first_spare
+    wanted = jnp.where(cells < listed, beliefs.mass[slots, cells % listed], 0)
+    if database.spares is not None:  # a row can also meet a condition, or list a second item
+        for values, belief in zip(*tracker.now.leaders, strict=True):
+            wanted += belief * (is_real(values) & (values != cells) & database.meets(row, values))
     return [wanted, jnp.maximum(1 - beliefs.none - beliefs.mass[:, DONTCARE] - wanted, 0)]
 
 
