@@ -1,6 +1,5 @@
 defaults:
   - _self_
-  - _hydra
   - sim: pydial
   - algo: null
 

@@ -1,32 +1,30 @@
 defaults:
   - _self_
-  - _hydra
   - sim: pydial
   - algo: tracer
-  - optional pairs: ${algo}_${sim} # settings that one algorithm has on one simulator
   - demos: none
 
-noise: ??? # error rate, 0 to 1; the default is the simulator's
-domain: ??? # a built-in name, a data set's name or a path; the default is the simulator's
+noise: ??? # error rate, 0 to 1; the simulator brings the default
+domain: ??? # a built-in name, a data set's name or a path; the simulator brings the default
 seed: 0 # the first seed
 seeds: 1 # how many consecutive seeds
 out: null # the run's folder, or the parent of a sweep's; by default a new one under outputs/
 resume: null # a run or sweep to go on with
-init: null # a run or checkpoint whose weights to start from
+init: null # a run or checkpoint to start from: its weights, task and agent's settings
 cores: null # how many cores a run's seeds share; by default all
 tensorboard: false # also write event files (needs the tensorboard extra)
 
 train:
-  dialogues: ??? # training dialogues; the default is the simulator's
-  test_every: ??? # training dialogues between tests; the default is the simulator's
-  test_dialogues: ??? # dialogues in each test; the default is the simulator's
+  dialogues: ??? # training dialogues; the simulator brings the default
+  test_every: ??? # training dialogues between tests; the simulator brings the default
+  test_dialogues: ??? # dialogues in each test; the simulator brings the default
   noise_range: null # [lowest,highest]: draw each training dialogue's error rate; tests use noise
   save_every: 5.0 # the fewest seconds between saves of the state that resume= needs
   limits:
     dialogues: int [0, 1000000000]
     test_every: int [1, inf)
     test_dialogues: int [1, 10000000]
-    noise_range: floats [0, 1] or null
+    noise_range: floats [0, 1] or null; if algo.name is not handcrafted and algo.name is not random
     save_every: float [0, inf)
 
 limits:

@@ -13,9 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dialrl.acts import Act
-from dialrl.config.compose import compose
-from dialrl.config.overrides import from_values
-from dialrl.config.resuming import amended
+from dialrl.config.compose import compose, resumed
 from dialrl.errors import UserError
 from dialrl.runs import evaluate as scoring
 from dialrl.runs import train as training
@@ -33,7 +31,7 @@ def train(settings: Mapping[str, Any] | None = None, /, **keys: Any) -> RunRecor
     values = {**(settings or {}), **keys}
     if values.get("resume"):
         folder = Path(values["resume"]).expanduser().absolute()
-        return training.resume(folder, amended(training.stored_config(folder), from_values(values)))
+        return training.resume(folder, resumed(folder, values))
     return training.train(compose("train", values))
 
 

@@ -1,16 +1,19 @@
 """The `dialrl` program: finds the command, and turns mistakes into plain lines."""
 
-import difflib
 import gc
 import importlib
 import io
 import os
+import signal
 import sys
+import traceback
+import warnings
+from typing import Any
 
 from dialrl import __version__
-from dialrl.backend.caches import note_sources
 from dialrl.backend.runtime import configure_jax
-from dialrl.errors import UserError, explain, is_foreseen
+from dialrl.errors import Notice, UserError, explain, is_foreseen
+from dialrl.text import printable, suggestion
 
 # Each is the module dialrl.commands.NAME, with a function main(argv).
 COMMANDS = {
@@ -41,11 +44,17 @@ Examples:
 
 
 def program() -> int:
-    """`main` in a process of its own, which may therefore tune the garbage collector."""
+    """`main` in a process of its own, whose encoding, signals and garbage collector it may set."""
+    if sys.getfilesystemencoding() == "ascii" and not sys.flags.utf8_mode:
+        # Python could then not even name a file with an accent. The terminal still gets ASCII.
+        os.environ.setdefault("PYTHONIOENCODING", "ascii:backslashreplace")
+        os.environ["PYTHONUTF8"] = "1"
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Importing and tracing make a million objects and hardly any garbage. Searching them, on the
     # way and again at exit, would cost most of a second.
     gc.set_threshold(200_000)
-    note_sources()
+    # Exiting by an exception lets a command remove a half-made folder.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     status = main()
     gc.freeze()
     return status
@@ -54,18 +63,27 @@ def program() -> int:
 def main(argv: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a table's letters
         sys.stdout.reconfigure(errors="backslashreplace")
+    show_warning, warnings.showwarning = warnings.showwarning, _show_warning
     try:
-        return _dispatch(sys.argv[1:] if argv is None else argv) or 0
+        status = _dispatch(sys.argv[1:] if argv is None else argv) or 0
+        print(end="", flush=True)
+        return status
     except BrokenPipeError:  # the reader left, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except Exception as error:
-        if not is_foreseen(error):
-            raise
-        print(explain(error), file=sys.stderr)
+        words = explain(error) if is_foreseen(error) else traceback.format_exc().rstrip()
+        print(printable(words), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
+    finally:
+        warnings.showwarning = show_warning
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    label = "Note" if category is Notice else category.__name__
+    print(printable(f"{label}: {message}"), file=sys.stderr)
 
 
 def _dispatch(words: list[str]) -> int | None:
@@ -81,8 +99,7 @@ def _dispatch(words: list[str]) -> int | None:
         print(f"dialrl {__version__}")
         return 0
     if words[0] not in COMMANDS:
-        close = difflib.get_close_matches(words[0], COMMANDS, n=1)
-        hint = f" Did you mean {close[0]}?" if close else ""
+        hint = suggestion(words[0], COMMANDS)
         raise UserError(f"There is no command {words[0]}.{hint}\nCommands: {', '.join(COMMANDS)}.")
     configure_jax()
     return importlib.import_module(f"dialrl.commands.{words[0]}").main(words[1:])

@@ -16,6 +16,12 @@ _LONGEST_YAML_VALUE = 20_000
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_STEERING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """The text with a question mark for each character that a terminal would obey."""
+    return _STEERING.sub("?", text)
 
 
 def tidy(text: str) -> str:
@@ -71,9 +77,13 @@ def parse_yaml(content: bytes | str, where: object, *, as_text: bool = False) ->
 
     if len(content) > MOST_YAML_BYTES:
         raise UserError(f"{where} is too large: settings may take {MOST_YAML_BYTES:,} bytes.")
+    # Only the slower loaders read the escapes that stand for a path which is not UTF-8.
+    is_odd = b"\\uDC" in content if isinstance(content, bytes) else "\\uDC" in content
+    base: Any = yaml.BaseLoader if is_odd else yaml.CBaseLoader
+    safe = yaml.SafeLoader if is_odd else yaml.CSafeLoader
     try:
-        _check_yaml_events(yaml.parse(content, yaml.CBaseLoader))
-        return yaml.load(content, yaml.CBaseLoader if as_text else yaml.CSafeLoader)
+        _check_yaml_events(yaml.parse(content, base))
+        return yaml.load(content, base if as_text else safe)
     # PyYAML lets built-in errors through for a value that does not suit its tag.
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError) as error:
         reason = re.sub(r' in "<\w+ string>",', " at", tidy(str(error)))

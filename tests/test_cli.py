@@ -64,9 +64,12 @@ def test_a_mistake_gets_plain_lines_and_leaves_nothing(dialrl, tmp_path, monkeyp
 def test_running_out_of_memory_gets_a_plain_line(dialrl, monkeypatch):
     import jax.numpy as jnp
 
-    monkeypatch.setattr("dialrl.commands.train.main", lambda _: jnp.zeros((2**30, 2**28)).sum())
-    status, _, err = dialrl("train")
-    assert (status, len(err.splitlines()), "algo.replay" in err) == (1, 1, True)
+    def allocate(*_, **__):
+        jnp.zeros((2**30, 2**28)).sum()
+
+    monkeypatch.setattr("dialrl.commands.train.train", allocate)
+    status, _, err = dialrl("train", "algo.hidden=[4096,4096]", "algo.replay=2000", "seed=7")
+    assert (status, err) == (1, "Out of memory. Try a smaller algo.hidden or algo.replay.\n")
 
 
 def test_help_and_mistakes_do_not_wait_for_jax(tmp_path):

@@ -48,15 +48,14 @@ def completions(line: str) -> list[str]:
         candidates = _settings(before[0], before[1:], word)
     else:
         candidates = []
-    return sorted(candidate for candidate in candidates if candidate.startswith(word))
+    return sorted(each for each in candidates if each.startswith(word) and each.isprintable())
 
 
 def _settings(command: str, before: list[str], word: str) -> list[str]:
-    from dialrl.config.hydra import library
-    from dialrl.config.limits import known_keys
+    from dialrl.config.presets import GROUPS, LABELS, Presets
 
     flags = dict(itertools.pairwise(before))
-    presets = library(flags.get("--config-dir") or flags.get("-cd"))
+    presets = Presets(flags.get("--config-dir") or flags.get("-cd"))
     key, equals, value = word.partition("=")
     if equals:
         done, comma, last = value.rpartition(",")
@@ -67,16 +66,9 @@ def _settings(command: str, before: list[str], word: str) -> list[str]:
         return [f"{key}={done}{comma}{name}" for name in names]
 
     typed = dict(each.lstrip("+").partition("=")[::2] for each in before)
-    chosen = {
-        key: text.split(",")[0] for key, text in typed.items() if text and presets.is_group(key)
-    }
+    chosen = {group: typed[group].split(",")[0] for group in GROUPS if typed.get(group)}
+    groups = (*GROUPS, "+experiment", "hydra/launcher") if command == "train" else ("algo", "sim")
     with suppress(UserError):
-        from omegaconf import OmegaConf
-
-        config = presets.load(command, chosen)
-        groups = [name for name in config.hydra.runtime.choices if name in ("algo", "sim", "demos")]
-        groups += ["+experiment", "hydra/launcher"] * (command == "train")
-        keys = known_keys(OmegaConf.to_container(config))  # type: ignore[arg-type]
-        keys = [key for key in keys if command == "train" or not key.startswith("train.")]
+        keys = [key for key in presets.defaults(command, chosen).values if key not in LABELS]
         return [f"{name}=" for name in (*groups, *keys)]
     return []

@@ -26,7 +26,7 @@ _STYLES = {
 def main(argv: list[str]) -> int:
     arguments = parse("eval", __doc__, argv)
     if arguments.multirun:
-        from dialrl.sweeps import launch as sweeps
+        from dialrl.terminal import sweeps
 
         return sweeps.start(arguments)
     config = arguments.config()

@@ -8,60 +8,70 @@ Examples:
   dialrl train +experiment=su_fig2
 
 Each algo, sim and demos has keys of its own, such as algo.learning_rate.
-Add --cfg job to a command to see them.
+`dialrl train algo=dqn --help` explains those of dqn.
 """
 
 from pathlib import Path
 
+from dialrl.config.compose import memory_advice, resumed
 from dialrl.config.limits import anchored
-from dialrl.config.overrides import value_of
-from dialrl.config.resuming import amended
-from dialrl.errors import UserError
+from dialrl.config.overrides import text_of
+from dialrl.errors import UserError, is_out_of_memory
 from dialrl.runs.folders import SWEEP, refuse_taken
+from dialrl.runs.listener import Stopped
 from dialrl.runs.records import Config
-from dialrl.runs.train import resume, stored_config, train
+from dialrl.runs.train import resume, train
+from dialrl.signals import Stop
 from dialrl.terminal.arguments import Arguments, parse
+from dialrl.terminal.console import command_line, console, say, say_result
 
 
 def main(argv: list[str]) -> int:
     arguments = parse("train", __doc__, argv)
-    resumed = value_of("resume", arguments.overrides.get("resume", "null"))
-    if resumed is not None:
-        return _resume(arguments, Path(anchored(resumed)).absolute())
+    if (path := text_of(arguments.overrides.get("resume", "null"))) is not None:
+        return _resume(arguments, Path(anchored(path)).absolute())
     if arguments.multirun or "experiment" in arguments.overrides:
-        from dialrl.sweeps import launch as sweeps
+        from dialrl.terminal import sweeps
 
-        return sweeps.start(arguments)
+        return sweeps.start(arguments, _report)
     config = arguments.config()
     refuse_taken(config["out"])
-    return _run(config, arguments.typed, None)
+    return _run(config, arguments, None)
 
 
 def _resume(arguments: Arguments, folder: Path) -> int:
     if arguments.only_print:
         raise UserError(f"--cfg shows a new run's config. This one's is written in {folder}.")
     if (folder / SWEEP).exists():
-        from dialrl.sweeps import launch as sweeps
+        from dialrl.terminal import sweeps
 
-        return sweeps.resume(arguments, folder)
-    return _run(amended(stored_config(folder), arguments.overrides), arguments.typed, folder)
+        return sweeps.resume(arguments, folder, _report)
+    return _run(resumed(folder, arguments.overrides, arguments.config_dir), arguments, folder)
 
 
-def _run(config: Config, typed: str, resumed: Path | None) -> int:
-    from dialrl.runs.listener import Stopped
-    from dialrl.terminal.console import command_line, say, say_result
-    from dialrl.terminal.display import run_display
-    from dialrl.terminal.signals import Stop
+def _report(folders: list[Path], out: Path, title: str) -> None:
+    from dialrl.commands.report import report
+
+    report(folders, out, title)
+
+
+@console.outliving_its_reader()
+def _run(config: Config, arguments: Arguments, folder: Path | None) -> int:
+    from dialrl.terminal.display import run_display, say_stopped
 
     stop = Stop()
     try:
         with stop.on_signals(), run_display(stop) as listener:
-            if resumed:
-                run = resume(resumed, config, listener=listener, stop=stop)
+            if folder:
+                run = resume(folder, config, listener=listener, stop=stop)
             else:
-                run = train(config, command=typed, listener=listener, stop=stop)
+                run = train(config, command=arguments.typed, listener=listener, stop=stop)
     except Stopped as stopped:
-        return stop.say_how_to_resume(stopped.folder)
+        return say_stopped(stop, stopped.folder)
+    except Exception as error:
+        if is_out_of_memory(error):
+            raise UserError(memory_advice(config, arguments.config_dir)) from error
+        raise
     if "test_accuracy" in (demos := run.summary.get("demos", {})):
         say(f"Pre-training: accuracy {demos['test_accuracy']:.3f} on the corpus's test part.")
     say(f"After {run.summary['dialogues']} training dialogues:")

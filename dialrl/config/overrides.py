@@ -1,6 +1,6 @@
 """The `key=value` words of a command line.
 
-Values follow Hydra's grammar, but for paths, which are taken as typed so that they need no inner
+Values follow Hydra's grammar. Paths and other texts are taken as typed, so that they need no inner
 quotes.
 """
 
@@ -9,115 +9,96 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
-from hydra.errors import HydraException
-
+from dialrl.config.hydra import is_sweep, parse_value, sweep_values
 from dialrl.errors import UserError
 
-# Each key and its value as typed. Only Hydra's own keys keep a + prefix; a deletion is `~key`.
+# Each key and its value as typed. A key keeps its + only where that can add it: in Hydra's own
+# config, and to a user's class. A deletion is `~key`.
 Overrides = dict[str, str]
 
-_NEVER_SWEPT = {"out", "resume", "save"}
-_PATHS = {*_NEVER_SWEPT, "init", "checkpoint", "domain", "demos.path", "sim.kb", "sim.goals"}
-_MOST_JOBS = 10_000
+MOST_JOBS = 10_000
 _QUOTED = re.compile(r"""(['"])((?:(?!\1).)*)\1""")
 
 
 def from_words(words: Iterable[str]) -> Overrides:
     overrides = {}
     for word in words:
-        key, equals, value = word.lstrip("+").partition("=")
-        if not re.fullmatch(r"~?[\w./@-]+", key) or not (equals or key.startswith("~")):
+        key, equals, value = word.partition("=")
+        if not re.fullmatch(r"(~|\+*)[\w./@-]+", key) or not (equals or key.startswith("~")):
             raise UserError(
                 f"Cannot read '{word}'. Write each setting as key=value, without spaces."
             )
-        overrides[word.partition("=")[0] if is_hydra_key(key) else key] = value
+        overrides[_key(key)] = value
     return overrides
+
+
+def from_values(values: Mapping[str, Any]) -> Overrides:
+    """Overrides from Python values. A string is read as it would be on the command line."""
+    return {_key(key): _text(key, value) for key, value in values.items()}
+
+
+def _key(typed: str) -> str:
+    bare = typed.lstrip("+")
+    return typed if is_hydra_key(bare) or bare.startswith(("algo.", "sim.")) else bare
+
+
+def _text(key: str, value: Any) -> str:
+    if isinstance(value, str | os.PathLike):
+        return os.fsdecode(value)
+    try:
+        return json.dumps(value, default=lambda array: array.tolist(), ensure_ascii=False)
+    except (AttributeError, TypeError, ValueError):
+        raise UserError(f"{key} cannot be a {type(value).__name__}. Give a plain value.") from None
 
 
 def is_hydra_key(key: str) -> bool:
     return key.lstrip("+~").startswith(("hydra/", "hydra."))
 
 
-def from_values(values: Mapping[str, Any]) -> Overrides:
-    """Overrides from Python values. A string is read as it would be on the command line."""
-    return {
-        key.lstrip("+"): (
-            os.fspath(value)
-            if isinstance(value, str | os.PathLike)
-            else json.dumps(value, default=lambda array: array.tolist())
-        )
-        for key, value in values.items()
-    }
-
-
-def _parsed(key: str, text: str) -> Override | None:
-    if key in _PATHS:
-        return None
-    try:
-        return OverridesParser.create().parse_override(f"key={text}")
-    except HydraException:
-        return None
-
-
-def is_literal(key: str, text: str) -> bool:
-    """Whether the value is text to take as it stands, which Hydra must not see."""
-    return _parsed(key, text) is None
-
-
-def is_swept(key: str, text: str) -> bool:
-    parsed = _parsed(key, text)
-    return parsed is not None and parsed.is_sweep_override()
+def text_of(text: str) -> str | None:
+    """The value of a key that holds a path or another text."""
+    quoted = _QUOTED.fullmatch(text)
+    return quoted[2] if quoted else None if text == "null" else text
 
 
 def value_of(key: str, text: str) -> Any:
-    if (parsed := _parsed(key, text)) is None:
-        quoted = _QUOTED.fullmatch(text)
-        return quoted[2] if quoted else None if text == "null" else text
-    if parsed.is_sweep_override():
+    """The value of any other key."""
+    if is_sweep(text):
         raise UserError(f"{key}={text} names several values. Add -m to run each of them.")
-    value = parsed.value()
-    return getattr(value, "text", value)
+    return parse_value(text)
 
 
-def choices(key: str, text: str) -> list[str]:
+def choices(key: str, text: str, text_keys: Container[str] = ()) -> list[str]:
     """The values that a sweep gives this key."""
-    if key in _PATHS:
-        return [text] if key in _NEVER_SWEPT else _split_paths(text)
-    parsed = _parsed(key, text)
-    if parsed is None or not parsed.is_sweep_override():
-        return [text]
-    if not parsed.is_discrete_sweep() or text.startswith("glob("):
+    if key.lstrip("+") in text_keys:
+        return _split_paths(text)
+    values = sweep_values(text, MOST_JOBS + 1) if is_sweep(text) else [text]
+    if values is None:
         raise UserError(f"Cannot sweep {key}={text}. List the values, or use hydra/sweeper=optuna.")
-    try:
-        return list(itertools.islice(parsed.sweep_string_iterator(), _MOST_JOBS + 1))
-    except (ValueError, HydraException) as error:
-        raise UserError(f"Cannot sweep {key}={text}: its step must not be 0.") from error
+    return values
 
 
 def _split_paths(text: str) -> list[str]:
     """Split at commas, but for those within quotes or within the name of a file that exists."""
     pieces, paths = text.split(","), []
     while pieces:
-        joined = (",".join(pieces[:count]) for count in range(len(pieces), 1, -1))
+        joined = (",".join(pieces[:count]) for count in range(min(len(pieces), 32), 1, -1))
         whole = (path for path in joined if os.path.exists(path) or _QUOTED.fullmatch(path))
         paths.append(next(whole, pieces[0]))
         pieces = pieces[paths[-1].count(",") + 1 :]
     return paths
 
 
-def expand(overrides: Overrides) -> list[Overrides]:
+def expand(overrides: Overrides, text_keys: Container[str] = ()) -> list[Overrides]:
     """Every combination of the swept values."""
-    options = [choices(key, text) for key, text in overrides.items()]
-    if math.prod(map(len, options)) > _MOST_JOBS:
-        raise UserError(f"That sweep has over {_MOST_JOBS} jobs, which is the most. Split it up.")
+    options = [choices(key, text, text_keys) for key, text in overrides.items()]
+    refuse_too_many(math.prod(map(len, options)))
     return [dict(zip(overrides, values, strict=True)) for values in itertools.product(*options)]
 
 
-def without_interpolation(text: str) -> str:
-    """`text`, escaped so that OmegaConf reads any `${` in it as those two characters."""
-    return re.sub(r"(\\*)\$\{", lambda found: found[1] * 2 + r"\${", text)
+def refuse_too_many(jobs: int) -> None:
+    if jobs > MOST_JOBS:
+        raise UserError(f"That sweep has over {MOST_JOBS} jobs, which is the most. Split it up.")

@@ -1,28 +1,41 @@
 """One job of a sweep, in whichever process the launcher gives it."""
 
+import gc
+import json
+import os
+import signal
+import threading
+import time
 import traceback
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from dialrl.backend.runtime import release_memory
-from dialrl.errors import UserError, explain, is_foreseen
-from dialrl.files import write_atomically
+from dialrl.config.compose import memory_advice
+from dialrl.config.presets import Presets
+from dialrl.config.stored import choices_of
+from dialrl.errors import UserError, explain, is_foreseen, is_out_of_memory
+from dialrl.files import read_regular, write_atomically
 from dialrl.runs.evaluate import score
 from dialrl.runs.folders import SETUP
 from dialrl.runs.listener import Stopped
 from dialrl.runs.manifests import flattened
 from dialrl.runs.records import Config, Summary, read_summary
-from dialrl.runs.train import resume, train
-from dialrl.sweeps.plan import Job
-from dialrl.terminal.signals import Stop
+from dialrl.runs.train import resume, stored_config, train
+from dialrl.signals import Stop
+from dialrl.sweeps.plan import Job, refuse_edited_domain
 
 STOP_FLAG = ".stop"
+SUBMITIT = ("SlurmLauncher", "LocalLauncher")
 
 _shapes: dict[Path, Config] = {}  # of the last job of each sweep that this process ran
 
 
 class Status(NamedTuple):
+    """How far a job has come."""
+
     job: Job
     summary: Summary | None
     failure: str | None
@@ -41,36 +54,118 @@ def status_of(sweep_folder: Path, job: Job) -> Status:
     summary, failure = None, job.mistake
     with suppress(UserError, OSError):
         summary = read_summary(sweep_folder / job.folder)
-    with suppress(OSError):
-        failure = failure_file(sweep_folder, job).read_text(encoding="utf-8").partition("\n\n")[0]
+    with suppress(UserError, OSError):
+        report = read_regular(failure_file(sweep_folder, job), 2**20).decode(errors="replace")
+        failure = report.partition("\n\n")[0]
     if summary and job.config and "train" in job.config:  # it may have been extended since
         summary["finished"] &= summary["dialogues"] == job.config["train"]["dialogues"]
     return Status(job, summary, failure)
 
 
-def run_job(command: str, typed: str, sweep_folder: Path, job: Job, cores: int | None) -> None:
-    """The outcome, a failure included, is left in the sweep's folder."""
-    assert job.config is not None
-    folder = sweep_folder / job.folder
-    config = {**job.config, "out": str(folder)}
-    stop = Stop(sweep_folder / STOP_FLAG)
-    try:
-        with stop.on_signals():
-            if stop():
+class Worker(NamedTuple):
+    """Runs a sweep's jobs. A launcher sends it to each of its processes."""
+
+    command: str
+    typed: str
+    folder: Path
+    launcher: str  # the name of its class
+    cores: int | None
+    config_dir: str | None
+    working_folder: str
+    leader: int  # the process that runs the sweep
+
+    def __call__(self, number: int, words: list[str]) -> None:
+        self.run(Job(**json.loads(words[0])))
+
+    def presets(self) -> Presets:
+        """The presets as the leader found them, with a user's module where it found that."""
+        if os.getcwd() != self.working_folder:
+            with suppress(OSError):  # another machine may not have this folder, or need it
+                os.chdir(self.working_folder)
+        return _presets(self.config_dir, self.folder)
+
+    def run(self, job: Job) -> None:
+        """The outcome, a failure included, is left in the sweep's folder."""
+        if self.launcher in SUBMITIT:
+            return self._run_until_requeued(job)
+        # The jobs of a cluster are meant to outlive the leader.
+        is_local = self.launcher in ("BasicLauncher", "JoblibLauncher")
+        is_leader = is_local and os.getpid() == self.leader
+        if is_local and not is_leader:
+            _exit_with(self.leader)
+        stop = Stop(self.folder / STOP_FLAG, leads=False)
+        with nullcontext() if is_leader else stop.on_signals():
+            self._attempt(job, stop)
+
+    def _run_until_requeued(self, job: Job) -> None:
+        """Save at each of Slurm's signals, and leave it to submitit to requeue the job.
+
+        Slurm sends SIGTERM before it pre-empts or cancels a job, and submitit's own signal when
+        time is nearly up. A job that ended at SIGTERM would count as done, so it trains on.
+        """
+        import submitit
+
+        requeue = signal.Signals[f"SIG{submitit.JobEnvironment.USR_SIG}"]
+        while True:
+            stop = Stop(self.folder / STOP_FLAG, leads=False)
+            # A test cannot be saved halfway, so submitit requeues it at once.
+            with stop.on_signals(requeue) if self.command == "train" else nullcontext():
+                if self._attempt(job, stop):
+                    return
+            if requeue in stop.signals:
+                signal.raise_signal(requeue)
+            if set(stop.signals) != {signal.SIGTERM}:
                 return
-            _free_memory(sweep_folder, config)
-            if command == "eval":
-                score(config, command=typed)
-            elif (folder / SETUP).exists():
-                resume(folder, config, stop=stop, cores=cores)
+
+    def _attempt(self, job: Job, stop: Stop) -> bool:
+        """Whether the job came to an end, by finishing or by failing."""
+        assert job.config is not None
+        if stop():
+            return False
+        folder = self.folder / job.folder
+        config = {**job.config, "out": str(folder)}
+        try:
+            if (presets := self.presets()).folders and "algo" in config:
+                choices_of(flattened(config), presets)  # this registers the user's classes here
+            _free_memory(self.folder, config)
+            if (folder / SETUP).exists():
+                # The run has filled in a domain that the job left to its `init=`.
+                config["domain"] = config["domain"] or stored_config(folder)["domain"]
+                resume(folder, config, stop=stop, cores=self.cores)
+                return True
+            refuse_edited_domain(job, {})
+            if self.command == "eval":
+                score(config, command=self.typed)
             else:
-                train(config, command=typed, stop=stop, cores=cores)
-    except Stopped:
-        pass
-    except Exception as error:
-        details = "" if is_foreseen(error) else traceback.format_exc()
-        report = f"{explain(error)}\n\n{details}"
-        write_atomically(failure_file(sweep_folder, job), report.encode())
+                train(config, command=self.typed, stop=stop, cores=self.cores)
+        except Stopped:
+            return False
+        except Exception as error:
+            if type(error).__module__.startswith("submitit"):  # it would not requeue this job
+                raise
+            is_memory = is_out_of_memory(error) and self.command == "train"
+            words = memory_advice(config, self.config_dir) if is_memory else explain(error)
+            report = f"{words}\n\n{'' if is_foreseen(error) else traceback.format_exc()}"
+            write_atomically(failure_file(self.folder, job), report.encode(errors="replace"))
+        return True
+
+
+@lru_cache(maxsize=1)
+def _presets(config_dir: str | None, sweep_folder: Path) -> Presets:
+    """A process reads the presets once for each sweep."""
+    return Presets(config_dir)
+
+
+@cache
+def _exit_with(parent: int) -> None:
+    """End this worker if its parent is killed, so that it lets go of its run for `resume=`."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _free_memory(sweep_folder: Path, config: Config) -> None:
@@ -78,12 +173,14 @@ def _free_memory(sweep_folder: Path, config: Config) -> None:
     shape = {
         key: value
         for key, value in flattened(config).items()
-        if not isinstance(value, float) and key not in ("seed", "out", "checkpoint")
+        if not isinstance(value, float) and key not in ("seed", "out", "checkpoint", "changed")
     }
     if sweep_folder in _shapes:
         if _shapes[sweep_folder] != shape:
             from dialrl.backend.programs import unload_programs
 
             unload_programs()
+            gc.unfreeze()
         release_memory()
+        gc.freeze()  # searching what survived again would cost a tenth of a second for each job
     _shapes[sweep_folder] = shape

@@ -1,69 +1,101 @@
 """The handcrafted and random scores that the live display draws beside the learning curve.
 
-They are measured once for each setting, by a process of their own that training never waits for.
+A process of the lowest priority measures them, so training never waits for it. It reads its task
+from its input, writes a line for each policy, and ends when that input closes.
 """
 
 import hashlib
 import json
-import multiprocessing
 import os
-import signal
+import subprocess
+import sys
+import threading
 from contextlib import suppress
-from multiprocessing.process import BaseProcess
 from pathlib import Path
+from typing import Any
 
-from dialrl.agents.registry import FIXED_POLICIES
-from dialrl.backend.caches import cache_folder
-from dialrl.errors import UserError
-from dialrl.files import write_atomically
+import dialrl
+from dialrl import registry
+from dialrl.backend.caches import Cache
+from dialrl.config.presets import Presets
 from dialrl.runs.records import SCORES, Config, Summary
 
 _DIALOGUES = 2000
+_CACHE = Cache("baselines", megabytes=8)
 
 
 class Baselines:
+    """`scores` fills in as they are measured."""
+
     def __init__(self) -> None:
-        self._files: dict[str, Path] = {}
-        self._process: BaseProcess | None = None
+        self.scores: dict[str, dict[str, float]] = {}
+        self.process: subprocess.Popen[bytes] | None = None
 
-    def __enter__(self) -> "Baselines":
-        return self
+    def start(self, run: Path, config: Config, summary: Summary, config_dir: str | None) -> None:
+        keys = {name: _key(name, config, summary) for name in registry.FIXED_POLICIES}
+        for name, key in keys.items():
+            if content := _CACHE.get(key):
+                self.scores[name] = json.loads(content)
+        if missing := [name for name in keys if name not in self.scores]:
+            task = json.dumps([str(run), config, config_dir, missing]).encode()
+            with suppress(OSError):
+                self.process = subprocess.Popen(
+                    ["nice", "-n", "19", sys.executable, "-P", "-m", __name__],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    bufsize=0,
+                    process_group=0,  # Ctrl-C is not meant for it
+                    # Compiling is nearly all of its work, and a GPU is the run's alone.
+                    env=os.environ
+                    | {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1", "JAX_PLATFORMS": "cpu"},
+                )
+                threading.Thread(target=self._listen, args=(task, keys), daemon=True).start()
 
-    def __exit__(self, *error: object) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.join()
+    def _listen(self, task: bytes, keys: dict[str, str | None]) -> None:
+        process: Any = self.process
+        with suppress(OSError), process:
+            process.stdin.write(task + b"\n")
+            for line in process.stdout:
+                name, _, scores = line.partition(b" ")
+                if (name := name.decode(errors="replace")) in keys and line.endswith(b"}\n"):
+                    _CACHE.put(keys[name], scores)
+                    self.scores[name] = json.loads(scores)
 
-    def start(self, config: Config, summary: Summary) -> None:
-        setting = [config["sim"], config["noise"], summary["domain"]["hash"], summary["versions"]]
-        digest = hashlib.sha256(json.dumps(setting).encode()).hexdigest()[:16]
-        folder = cache_folder("references")
-        self._files = {name: folder / f"{digest}-{name}.json" for name in FIXED_POLICIES}
-        if missing := {name: file for name, file in self._files.items() if not file.exists()}:
-            spawn = multiprocessing.get_context("spawn")
-            work = config, summary["domain"]["hash"], missing
-            self._process = spawn.Process(target=_measure, args=work, daemon=True)
-            self._process.start()
-
-    def scores(self) -> dict[str, dict[str, float]]:
-        """Those that are known so far."""
-        known = {}
-        for name, file in self._files.items():
-            with suppress(OSError, ValueError):
-                known[name] = json.loads(file.read_bytes())
-        return known
+    def close(self) -> None:
+        if self.process:
+            self.process.kill()
 
 
-def _measure(config: Config, domain_hash: str, files: dict[str, Path]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # compiling is nearly all of this work
-    from dialrl.runs.policies import load_fixed_policy
+def _key(name: str, config: Config, summary: Summary) -> str | None:
+    """The new process runs the package's files, so they stand for its code. A user's may not."""
+    if config["sim"]["simulator"] not in registry.SIMULATORS:
+        return None
+    setting = [name, config["sim"], config["noise"], summary["domain"], summary["versions"]]
+    sources = map(Path.read_bytes, sorted(Path(dialrl.__file__).parent.rglob("[!.]*.py")))
+    return hashlib.sha256(b"\0".join([json.dumps(setting).encode(), *sources])).hexdigest()
 
-    with suppress(OSError, UserError):
-        for name, file in files.items():
-            file.parent.mkdir(parents=True, exist_ok=True)
-            subject = load_fixed_policy({**config, "algo": {"name": name}})
-            if subject.simulator.domain.digest != domain_hash:
-                return  # a resumed run keeps its domain, and the file has been edited since
-            row, _ = subject.test(_DIALOGUES, seed=0)
-            write_atomically(file, json.dumps({score: row[score] for score in SCORES}).encode())
+
+def _measure() -> None:
+    run, config, config_dir, names = json.loads(sys.stdin.readline())
+
+    def exit_with_parent() -> None:
+        os.read(0, 1)
+        os._exit(0)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    from dialrl.runs import manifests
+    from dialrl.runs.policies import LoadedPolicy, _simulator
+
+    Presets(config_dir).named("sim", config["sim"]["simulator"])  # this registers a user's class
+    # The run holds its domain, whose file may have been edited since.
+    domain = registry.restore_domain(config["sim"], manifests.read(Path(run)).domain)
+    for name in names:
+        with suppress(NotImplementedError):  # a user's simulator may have no handcrafted policy
+            policy = LoadedPolicy({"algo": {"name": name}}, _simulator(config, domain), None, None)
+            row, _ = policy.test(_DIALOGUES, seed=0)
+            print(name, json.dumps({score: row[score] for score in SCORES}), flush=True)
+
+
+if __name__ == "__main__":
+    _measure()

@@ -1,22 +1,72 @@
-"""Printing for people. Markup is off, so that names and paths stay as they are."""
+"""Printing for people. Names and paths stay as they are, but can never steer the terminal."""
 
+import argparse
 import os
-import re
 import shlex
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any, NoReturn
 
 from rich.console import Console
+from rich.segment import Segment
 
+from dialrl.errors import UserError
 from dialrl.runs.records import SCORES, Summary, score_text
+from dialrl.text import printable
 
-console = Console(markup=False, highlight=False, emoji=False)
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # in a name, they would steer the terminal
+class SafeConsole(Console):
+    """All text passes through `render`, whether it is a line, a table or a live display."""
+
+    config_dir: str | None = None  # as typed, for the commands that it suggests
+    _outlives_reader = False
+
+    def render(self, *arguments: Any, **keys: Any) -> Iterable[Segment]:
+        for segment in super().render(*arguments, **keys):
+            is_safe = segment.control or segment.text.isprintable()
+            yield segment if is_safe else segment._replace(text=printable(segment.text))
+
+    @contextmanager
+    def outliving_its_reader(self) -> Iterator[None]:
+        """Work that ends in files goes on when a pipe or a terminal closes."""
+        before, self._outlives_reader = self._outlives_reader, True
+        try:
+            yield
+        finally:
+            self._outlives_reader = before
+
+    def _check_buffer(self) -> None:
+        try:
+            super()._check_buffer()
+        except OSError:  # a terminal that has closed, or a log on a full disk
+            self.on_broken_pipe()
+
+    def on_broken_pipe(self) -> None:
+        if not self._outlives_reader:
+            raise  # this is called while the error is being handled
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
+console = SafeConsole(markup=False, highlight=False, emoji=False)
+
+
+class Parser(argparse.ArgumentParser):
+    """A parser of flags whose complaints are one plain line."""
+
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
 
 def say(line: str = "", style: str | None = None) -> None:
     """One line, never broken, so that a command in it can be copied."""
-    console.print(_CONTROLS.sub("?", line), style=style, soft_wrap=True)
+    console.print(printable(line), style=style, soft_wrap=True)
+
+
+def complain(line: str) -> None:
+    with suppress(OSError):
+        print(printable(line), file=sys.stderr)
 
 
 def short_path(path: Path | str) -> str:
@@ -24,8 +74,20 @@ def short_path(path: Path | str) -> str:
     return os.path.relpath(path) if inside else str(path)
 
 
+def quoted(word: str) -> str:
+    """For a shell. What the terminal cannot show is written as bytes, which bash and zsh read."""
+    if (
+        word.isprintable()
+        and word.encode(console.encoding, "ignore").decode(console.encoding) == word
+    ):
+        return shlex.quote(word)
+    plain = set(range(32, 127)) - set(b"'\\")
+    return "$'" + "".join(chr(b) if b in plain else f"\\x{b:02x}" for b in os.fsencode(word)) + "'"
+
+
 def command_line(command: str, key: str, path: Path) -> str:
-    return f"dialrl {command} {key}={shlex.quote(short_path(path))}"
+    flag = f" --config-dir {quoted(console.config_dir)}" if console.config_dir else ""
+    return f"dialrl {command} {key}={quoted(short_path(path))}{flag}"
 
 
 def scores_text(scores: dict[str, float]) -> str:
@@ -38,10 +100,12 @@ def with_interval(summary: Summary, name: str) -> str:
 
 
 def say_result(summary: Summary) -> None:
-    for name in SCORES:
-        say(f"  {name:<8} {with_interval(summary, name)}", style="bold")
-    seeds, each = len(summary["seeds"]), summary["test_dialogues"]
-    over = (
-        f"{seeds} seeds, of {each} test dialogues each" if seeds > 1 else f"{each} test dialogues"
-    )
-    say(f"  Means and 95% intervals over {over}.", style="dim")
+    names = (*SCORES, *summary.get("measures", ()))
+    for name in names:
+        say(f"  {name:<{max(8, *map(len, names))}} {with_interval(summary, name)}", style="bold")
+    count, each = len(summary["seeds"]), f"{summary['test_dialogues']} test dialogues"
+    over = {
+        "seeds": f"{count} training seeds, of {each} each",
+        "tests": f"{count} tests of one policy, of {each} each",
+    }
+    say(f"  Means and 95% intervals over {over.get(summary['intervals']['over'], each)}.", "dim")

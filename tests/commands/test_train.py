@@ -1,15 +1,19 @@
+import json
 import re
 import shlex
 import signal
+import subprocess
+import sys
+import time
 
 import pytest
-from rich.console import Console
 
+from dialrl.backend.caches import Cache
 from dialrl.runs.records import read_run, read_summary
 from dialrl.runs.train import train
-from dialrl.terminal import console, display
+from dialrl.terminal import baselines, console, display
 from dialrl.terminal.baselines import Baselines
-from dialrl.terminal.chart import chart
+from dialrl.terminal.display import chart
 from tests.runs import small
 
 LONG = {"train.dialogues": 3000, "train.test_every": 500, "train.save_every": 0}
@@ -44,12 +48,13 @@ def test_a_shown_dialogue_has_one_user_line_for_each_turn(dialrl):
 
 
 def test_a_terminal_gets_the_curve_beside_the_reference_scores(dialrl, tmp_path, monkeypatch):
-    terminal = Console(force_terminal=True, force_interactive=True, width=100, markup=False)
+    terminal = console.SafeConsole(
+        force_terminal=True, force_interactive=True, width=100, markup=False
+    )
     for module in (console, display):
         monkeypatch.setattr(module, "console", terminal)
     known = {"handcrafted": {"success": 0.987, "reward": 1, "turns": 2}}
-    monkeypatch.setattr(Baselines, "start", lambda *_: None)
-    monkeypatch.setattr(Baselines, "scores", lambda _: known)
+    monkeypatch.setattr(Baselines, "start", lambda self, *_: self.scores.update(known))
     out = dialrl("train", *small.words(), f"out={tmp_path}").out
     assert all(part in out for part in ("Test success", "0.987", "400/400", "left"))
 
@@ -79,13 +84,25 @@ def test_a_run_that_is_terminated_and_then_killed_ends_as_an_unbroken_one(dialrl
     assert small.learned(run) == small.learned(whole)
 
 
-def test_reference_scores_are_kept_only_for_the_runs_own_domain(small_run, tmp_path, monkeypatch):
-    monkeypatch.setenv("DIALRL_CACHE", str(tmp_path))
+@pytest.mark.slow
+def test_baselines_are_measured_once_for_each_setting(small_run, tmp_path, monkeypatch):
+    monkeypatch.setattr(baselines, "_CACHE", Cache(str(tmp_path), 1))
     _, config, _, summary = read_run(small_run)
-    measured = []
-    for domain in ({"hash": "before an edit"}, summary["domain"]):
-        with Baselines() as references:
-            references.start(config, summary | {"domain": domain})
-            references._process.join()
-            measured.append(sorted(references.scores()))
-    assert measured == [[], ["handcrafted", "random"]]
+    first, again, other = Baselines(), Baselines(), Baselines()
+    first.start(small_run, config, summary, None)
+    while not first.process.stdout.closed:
+        time.sleep(0.05)
+    again.start(small_run, config, summary, None)
+    assert (again.process, again.scores) == (None, first.scores)
+    assert sorted(first.scores) == ["handcrafted", "random"]
+
+    other.start(small_run, config | {"noise": 0.5}, summary, None)
+    other.close()
+    assert not other.scores
+
+
+def test_the_baselines_process_ends_when_the_runs_does(small_run):
+    process = subprocess.Popen([sys.executable, "-m", baselines.__name__], stdin=subprocess.PIPE)
+    task = [str(small_run), read_run(small_run).config, None, ["random"] * 100_000]
+    process.communicate(json.dumps(task).encode() + b"\n")  # a killed run's pipe closes likewise
+    assert process.returncode == 0

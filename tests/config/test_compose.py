@@ -4,15 +4,18 @@ import pytest
 
 from dialrl.agents.registry import AGENTS
 from dialrl.config.compose import compose
-from dialrl.config.hydra import library
 from dialrl.config.overrides import choices
-from dialrl.config.resuming import amended_jobs
+from dialrl.config.presets import Presets
 from dialrl.errors import UserError
 from dialrl.sweeps import plan as sweeps
 
 
 def plan(**overrides):
-    return sweeps.plan("train", "", overrides, None)
+    return sweeps.plan("train", "", overrides, Presets())
+
+
+def amended_jobs(jobs, overrides):
+    return sweeps.amended_jobs(jobs, overrides, Presets())
 
 
 def test_the_default_is_the_protocol_of_su_et_al():
@@ -44,7 +47,7 @@ def test_the_benchmarks_environments(sim, setting):
 
 
 def test_every_algorithm_has_both_a_preset_and_a_registration():
-    assert set(library().options("algo")) == {*AGENTS, "handcrafted", "random"}
+    assert set(Presets().options("algo")) == {*AGENTS, "handcrafted", "random"}
 
 
 @pytest.mark.parametrize(
@@ -57,7 +60,7 @@ def test_a_path_is_taken_as_typed(path):
 def test_a_swept_path_splits_at_commas_that_are_no_part_of_a_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("a,b").mkdir()
-    assert choices("checkpoint", "x,a,b,'c,d'") == ["x", "a,b", "'c,d'"]
+    assert choices("checkpoint", "x,a,b,'c,d'", ["checkpoint"]) == ["x", "a,b", "'c,d'"]
     assert choices("algo.hidden", "[1,2],[3]") == ["[1,2]", "[3]"]
 
 
@@ -66,7 +69,7 @@ def test_a_users_folder_adds_presets_that_are_checked_like_ours(tmp_path):
     (tmp_path / "algo/wide.yaml").write_text("defaults: [tracer, _self_]\nhidden: [512]")
     (tmp_path / "algo/typo.yaml").write_text("defaults: [tracer, _self_]\nhiden: [512]")
     algo = compose("train", {"algo": "wide"}, str(tmp_path))["algo"]
-    assert (algo["name"], algo["hidden"]) == ("tracer", [512])
+    assert (algo["name"], algo["hidden"]) == ("wide", [512])
     with pytest.raises(UserError, match=r"algo.hiden"):
         compose("train", {"algo": "typo"}, str(tmp_path))
 
@@ -92,7 +95,7 @@ def test_the_command_line_beats_a_preset_which_beats_the_checkpoint(tmp_path, ty
 
     trained = compose("train", {"noise": 0.1, "sim.masks": False, "algo.hidden": [7]})
     checkpoints.write(tmp_path / "file", checkpoints.Checkpoint(trained, {}, 0, 0, b""))
-    config = compose("eval", {"checkpoint": tmp_path / "file", **typed})
+    config = compose("eval", {"checkpoint": tmp_path / "file", "domain": None, **typed})
     assert (config["noise"], config["sim"]["masks"]) == (noise, masks)
     assert (config["domain"], config["algo"]["hidden"]) == (None, [7])
 
@@ -159,4 +162,4 @@ def test_a_faulty_preset_is_refused_with_the_mend(tmp_path, group, text, cause):
     (tmp_path / group).mkdir()
     (tmp_path / group / "mine.yaml").write_text(text)
     with pytest.raises(UserError, match=cause):
-        sweeps.plan("train", "", {group: "mine"}, str(tmp_path))
+        sweeps.plan("train", "", {group: "mine"}, Presets(str(tmp_path)))

@@ -1,12 +1,13 @@
 import pytest
 
-from dialrl.config.limits import checked
+from dialrl.config.limits import checked, parse_limit, unmet_condition
 from dialrl.errors import UserError
 
 
 def check(limit, value):
-    section = {"size": 10, "key": value, "limits": {"size": "int [1, inf)", "key": limit}}
-    return checked(section, "algo.")["key"]
+    limits = {"algo.key": limit, "algo.size": "int [1, inf)"}
+    parsed = {key: parse_limit(key, text) for key, text in limits.items()}
+    return checked({"algo.size": 10, "algo.key": value}, parsed)["algo.key"]
 
 
 @pytest.mark.parametrize(
@@ -18,6 +19,8 @@ def check(limit, value):
         ("floats [0, 1]", [0, 0.3], [0.0, 0.3]),
         ("one of a, b or null", None, None),
         ("one of 0, 1", 1, 1),
+        ("int [1, 9] or range or null", [2, 5], [2, 5]),
+        ("float [0, 1] or range; when acting; formerly 0; if size is not 1", 1, 1.0),
     ],
 )
 def test_a_value_within_its_limit_comes_back_in_the_limits_type(limit, value, expected):
@@ -38,16 +41,35 @@ def test_a_value_within_its_limit_comes_back_in_the_limits_type(limit, value, ex
         ("int [1, inf)", None, "whole number"),
         ("ints [1, 9]", 3, "square brackets"),
         ("ints [1, 9]", [3, 10], "at most 9"),
+        ("ints [1, 4096]", [4096] * 100, "at most 16"),
+        ("int [1, 9] or range", [5, 2], "low,high"),
         ("bool", 1, "true or false"),
         ("one of a, b", "c", "one of a, b"),
         ("path", "", "a path"),
     ],
 )
 def test_a_value_outside_its_limit_is_refused_by_name(limit, value, mend):
-    with pytest.raises(UserError, match=f"algo.key=.*{mend}"):
+    with pytest.raises(UserError, match=f"algo.key.*{mend}"):
         check(limit, value)
 
 
-def test_a_key_without_a_limit_is_a_key_that_nothing_reads():
-    with pytest.raises(UserError, match=r"Nothing reads the key rat. Did you mean rate"):
-        checked({"rate": 1, "rat": 1, "limits": {"rate": "float [0, 1]"}})
+@pytest.mark.parametrize("limit", ["float", "int [1, 2]; unless x", "bool; if x", "int [1, x]"])
+def test_a_limit_that_cannot_be_read_is_named(limit):
+    with pytest.raises(UserError, match=r"The limit of algo.key"):
+        check(limit, 1)
+
+
+@pytest.mark.parametrize(
+    ("condition", "unmet"),
+    [
+        ("on is true and clip is not none", None),
+        ("on is false or noise is 0", None),
+        ("train.noise_range is null", None),
+        ("start is not end", "algo.start is not algo.end"),
+        ("on is true and clip is step or noise is not 0", "algo.on is true and algo.clip is step"),
+    ],
+)
+def test_a_condition_reads_siblings_and_then_the_whole_config(condition, unmet):
+    values = {"noise": 0.0, "algo.on": True, "algo.clip": "all", "algo.start": 0, "algo.end": 0.0}
+    found = unmet_condition("algo.key", values, parse_limit("algo.key", f"bool; if {condition}"))
+    assert (found and found.partition(" or ")[0]) == unmet
