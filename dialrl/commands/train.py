@@ -49,10 +49,10 @@ def _resume(arguments: Arguments, folder: Path) -> int:
     return _run(resumed(folder, arguments.overrides, arguments.config_dir), arguments, folder)
 
 
-def _report(folders: list[Path], out: Path, title: str) -> None:
+def _report(folder: Path, title: str) -> None:
     from dialrl.commands.report import report
 
-    report(folders, out, title)
+    report(folder, title=title)
 
 
 @console.outliving_its_reader()
@@ -63,7 +63,7 @@ def _run(config: Config, arguments: Arguments, folder: Path | None) -> int:
     try:
         with stop.on_signals(), run_display(stop) as listener:
             if folder:
-                run = resume(folder, config, listener=listener, stop=stop)
+                run = resume(folder, config, command=arguments.typed, listener=listener, stop=stop)
             else:
                 run = train(config, command=arguments.typed, listener=listener, stop=stop)
     except Stopped as stopped:

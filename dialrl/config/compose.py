@@ -25,8 +25,8 @@ from dialrl.config.stored import nested, resolve
 from dialrl.demos import settings as demos
 from dialrl.errors import Notice, UserError
 from dialrl.registry import FIXED_POLICIES
-from dialrl.runs.manifests import flattened
-from dialrl.runs.records import Config
+from dialrl.runs.records import Config, flattened
+from dialrl.runs.resume import stored_config
 from dialrl.text import suggestion
 
 _SECTIONS = (*GROUPS, "train")
@@ -51,8 +51,6 @@ def compose(command: str, values: Mapping[str, Any], config_dir: str | None = No
 
 def resumed(folder: Path, values: Mapping[str, Any], config_dir: str | None = None) -> Config:
     """The checked config with which a run goes on."""
-    from dialrl.runs.train import stored_config
-
     overrides, presets = with_presets(values, config_dir)
     return stored.amended(stored_config(folder), overrides, presets)
 
@@ -195,7 +193,7 @@ def _check_training(config: Config, defaults: Defaults, presets: Presets) -> Non
         raise UserError(f"algo={algo} cannot learn on sim={sim}: {reason}")
     if presets.folders:
         _check_family(config, defaults)
-    if found := demos.check(config["demos"], config["algo"]["name"], config["sim"]["family"]):
+    if found := demos.check(config["demos"], config["algo"], config["sim"]):
         config["demos"]["use"] = found.use
 
 

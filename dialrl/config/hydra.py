@@ -36,8 +36,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict, read_write
 from omegaconf.errors import OmegaConfBaseException
 
 from dialrl.errors import UserError
-from dialrl.runs.manifests import flattened
-from dialrl.runs.records import Config
+from dialrl.runs.records import Config, flattened
 from dialrl.text import read_yaml
 
 _MOST_LOADS = 40  # of one file for one config, which only a circle of inheritance reaches

@@ -13,8 +13,7 @@ from dialrl.errors import UserError
 from dialrl.files import plain
 from dialrl.registry import FIXED_POLICIES
 from dialrl.runs import checkpoints
-from dialrl.runs.manifests import CHANGEABLE, flattened
-from dialrl.runs.records import Config
+from dialrl.runs.records import CHANGEABLE, Config, flattened
 
 # Beside the sim section, these say what a policy was trained and tested on.
 _TASK_KEYS = ("noise", "domain", "train.noise_range", "train.test_every", "train.test_dialogues")
@@ -188,8 +187,10 @@ def amended(stored: Config, overrides: Overrides, presets: Presets) -> Config:
     values, defaults = _completed(flattened(stored), presets)
     for written, text in overrides.items():
         key = written.lstrip("+")
-        if key in CHANGEABLE:
-            values |= checked({key: value_of(key, text)}, {key: defaults.limits[key]})
+        if key in CHANGEABLE and key in values:
+            limit, path = defaults.limits[key], text_of(text)
+            value = path and anchored(path) if limit.kind == "path" else value_of(key, text)
+            values |= checked({key: value}, {key: limit})
         elif key != "resume":
             _refuse_change(key, text, values)
     return nested(values)

@@ -21,11 +21,11 @@ from dialrl.files import read_regular, write_atomically
 from dialrl.runs.evaluate import score
 from dialrl.runs.folders import SETUP
 from dialrl.runs.listener import Stopped
-from dialrl.runs.manifests import flattened
-from dialrl.runs.records import Config, Summary, read_summary
-from dialrl.runs.train import resume, stored_config, train
+from dialrl.runs.records import Config, Summary, flattened, read_summary
+from dialrl.runs.resume import stored_config
+from dialrl.runs.train import resume, train
 from dialrl.signals import Stop
-from dialrl.sweeps.plan import Job, refuse_edited_domain
+from dialrl.sweeps.plan import Job, unedited_domain
 
 STOP_FLAG = ".stop"
 SUBMITIT = ("SlurmLauncher", "LocalLauncher")
@@ -133,11 +133,11 @@ class Worker(NamedTuple):
                 config["domain"] = config["domain"] or stored_config(folder)["domain"]
                 resume(folder, config, stop=stop, cores=self.cores)
                 return True
-            refuse_edited_domain(job, {})
+            domain = unedited_domain(job, {})
             if self.command == "eval":
                 score(config, command=self.typed)
             else:
-                train(config, command=self.typed, stop=stop, cores=self.cores)
+                train(config, command=self.typed, domain=domain, stop=stop, cores=self.cores)
         except Stopped:
             return False
         except Exception as error:

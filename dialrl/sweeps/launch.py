@@ -16,7 +16,7 @@ from dialrl.config.presets import Presets
 from dialrl.errors import UserError, explain
 from dialrl.files import read_json, write_atomically
 from dialrl.sweeps.jobs import STOP_FLAG, Worker, status_of
-from dialrl.sweeps.plan import Job, Sweep, domain_digest, job_folder, job_from, text_keys
+from dialrl.sweeps.plan import Domains, Job, Sweep, domain_digest, job_folder, job_from, text_keys
 
 _TRIAL = ".trial.json"
 _REQUEUES = 100  # of one job that times out, which bounds the cost of one that never gets further
@@ -138,7 +138,7 @@ class Search(NamedTuple):
         if not composed:
             raise mistakes[0]
         refuse_idle(composed)
-        known: dict[str, str | Exception] = {}
+        known: Domains = {}
         digest, *others = {domain_digest(each.config, known) for each in composed}
         fixed = {key: text for key, text in own.items() if key not in searched}
         is_one_domain = not others and not searched.keys() & {"sim", "demos"}

@@ -23,12 +23,13 @@ from dialrl.errors import UserError, explain
 from dialrl.files import read_json, write_atomically
 from dialrl.registry import FIXED_POLICIES, domain_files, load_domain
 from dialrl.runs.folders import SWEEP
-from dialrl.runs.manifests import CHANGEABLE
-from dialrl.runs.records import Config
+from dialrl.runs.records import CHANGEABLE, Config
 
 _FORMAT = 2
 _EXPERIMENT_LIMITS = {"experiment.title": "text", "experiment.sweeps": "texts"}
 _KEYLESS_PRESETS = ("none", *FIXED_POLICIES)  # of demos and algo
+
+Domains = dict[str, Any]  # each that has been read, or its mistake, so that a file is read once
 
 
 class Job(NamedTuple):
@@ -70,14 +71,14 @@ def plan(command: str, typed: str, overrides: Overrides, presets: Presets) -> Sw
     swept = [key for key in keys if len({job.get(key) for job in combinations}) > 1]
     jobs: list[Job] = []
     composed: list[Composed] = []
-    digests: dict[str, str | Exception] = {}
+    domains: Domains = {}
     for number, settings in enumerate(combinations):
         apart = {key.lstrip("+"): settings[key] for key in swept if key in settings}
         job = Job(job_folder(number, len(combinations), apart), apart, None)
         try:
             composed.append(compose_job(command, settings, presets))
             config = composed[-1].config
-            jobs.append(job._replace(config=config, domain_digest=domain_digest(config, digests)))
+            jobs.append(job._replace(config=config, domain_digest=domain_digest(config, domains)))
         except (UserError, OSError) as error:
             if isinstance(error, BadKey) and _spoils_every_job(error.key, swept):
                 raise
@@ -117,26 +118,31 @@ def _domain_source(config: Config) -> str:
     return json.dumps([config["domain"], config["sim"]["simulator"], domain_files(config["sim"])])
 
 
-def domain_digest(config: Config, known: dict[str, str | Exception]) -> str | None:
-    """The digest of a job's domain as it is now. `known` saves reading a file for each job."""
+def _domain(config: Config, known: Domains) -> Any:
     if not config["domain"]:
         return None
     if (source := _domain_source(config)) not in known:
         try:
-            known[source] = load_domain(config["sim"], config["domain"]).digest
+            known[source] = load_domain(config["sim"], config["domain"])
         except (UserError, OSError) as error:
             known[source] = error
-    if isinstance(digest := known[source], Exception):
-        raise digest.with_traceback(None)
-    return digest
+    if isinstance(domain := known[source], Exception):
+        raise domain.with_traceback(None)
+    return domain
 
 
-def refuse_edited_domain(job: Job, known: dict[str, str | Exception]) -> None:
+def domain_digest(config: Config, known: Domains) -> str | None:
+    return _domain(config, known).digest if config["domain"] else None
+
+
+def unedited_domain(job: Job, known: Domains) -> Any:
+    """The job's domain, if its files are as they were. None if a checkpoint brings it."""
     if job.config and job.domain_digest and domain_digest(job.config, known) != job.domain_digest:
         raise UserError(
             f"domain={job.config['domain']} has changed since the sweep began, so its jobs would "
             "not be comparable.\nRestore it, or start a new sweep."
         )
+    return job.config and _domain(job.config, known)
 
 
 def with_digests(jobs: list[Job], summaries: list[Any]) -> list[Job]:

@@ -18,7 +18,10 @@ import dialrl
 from dialrl import registry
 from dialrl.backend.caches import Cache
 from dialrl.config.presets import Presets
+from dialrl.errors import UserError
+from dialrl.runs.policies import load_fixed_policy
 from dialrl.runs.records import SCORES, Config, Summary
+from dialrl.runs.resume import read_manifest
 
 _DIALOGUES = 2000
 _CACHE = Cache("baselines", megabytes=8)
@@ -84,15 +87,12 @@ def _measure() -> None:
         os._exit(0)
 
     threading.Thread(target=exit_with_parent, daemon=True).start()
-    from dialrl.runs import manifests
-    from dialrl.runs.policies import LoadedPolicy, _simulator
-
     Presets(config_dir).named("sim", config["sim"]["simulator"])  # this registers a user's class
     # The run holds its domain, whose file may have been edited since.
-    domain = registry.restore_domain(config["sim"], manifests.read(Path(run)).domain)
+    domain = registry.restore_domain(config["sim"], read_manifest(Path(run)).domain)
     for name in names:
-        with suppress(NotImplementedError):  # a user's simulator may have no handcrafted policy
-            policy = LoadedPolicy({"algo": {"name": name}}, _simulator(config, domain), None, None)
+        with suppress(UserError):  # a user's simulator may have no handcrafted policy
+            policy = load_fixed_policy(config | {"algo": {"name": name}}, domain)
             row, _ = policy.test(_DIALOGUES, seed=0)
             print(name, json.dumps({score: row[score] for score in SCORES}), flush=True)
 

@@ -36,7 +36,7 @@ from dialrl.terminal.console import (
 )
 from dialrl.terminal.display import progress_bar, say_stopped
 
-Report = Callable[[list[Path], Path, str], None]  # given the folders, where to write, and a title
+Report = Callable[[Path, str], None]  # given a folder of runs, and a title
 
 _SECONDS_BETWEEN_LOOKS = 1.0
 
@@ -96,10 +96,10 @@ def resume(arguments: Arguments, folder: Path, report: Report) -> int:
         jobs = plan.amended_jobs(sweep.jobs, changes, presets)
         statuses = [status_of(folder, job) for job in jobs]
         jobs = plan.with_digests(jobs, [status.summary for status in statuses])
-        digests: dict[str, str | Exception] = {}
+        domains: plan.Domains = {}
         for job, status in zip(jobs, statuses, strict=True):
             if not (status.finished or (folder / job.folder / SETUP).exists()):
-                plan.refuse_edited_domain(job, digests)  # a job that has begun holds its domain
+                plan.unedited_domain(job, domains)  # a job that has begun holds its domain
 
         sweep = sweep._replace(jobs=jobs, launcher=settings)
         plan.write(folder, sweep)
@@ -128,7 +128,7 @@ def _run(
     ended = all(status.finished or status.failure for status in statuses)
     any_finished = any(status.finished for status in statuses)
     if report and sweep.title and ended and any_finished:
-        report([folder], folder / "report", sweep.title)
+        report(folder, sweep.title)
         return int(_say_failures(statuses))
 
     _say_table(statuses)

@@ -6,7 +6,7 @@ import pytest
 import submitit  # noqa: F401  (imported within a test, it would close pytest's stderr)
 import yaml
 
-from dialrl.analysis.results import group
+from dialrl.analysis.naming import group
 from dialrl.backend import programs
 from dialrl.runs.folders import locked
 from dialrl.runs.records import find_runs, read_run, read_summary

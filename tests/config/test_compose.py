@@ -7,6 +7,7 @@ from dialrl.config.compose import compose
 from dialrl.config.overrides import choices
 from dialrl.config.presets import Presets
 from dialrl.errors import UserError
+from dialrl.runs import checkpoints
 from dialrl.sweeps import plan as sweeps
 
 
@@ -91,8 +92,6 @@ def test_a_users_file_is_never_silently_hidden_by_ours(tmp_path):
     ],
 )
 def test_the_command_line_beats_a_preset_which_beats_the_checkpoint(tmp_path, typed, noise, masks):
-    from dialrl.runs import checkpoints
-
     trained = compose("train", {"noise": 0.1, "sim.masks": False, "algo.hidden": [7]})
     checkpoints.write(tmp_path / "file", checkpoints.Checkpoint(trained, {}, 0, 0, b""))
     config = compose("eval", {"checkpoint": tmp_path / "file", "domain": None, **typed})
