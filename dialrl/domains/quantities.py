@@ -39,7 +39,7 @@ _SIGNS = "$£€¥₹₽₩₺"
 _WORD = rf"(?:[^\W\d]|[{_SIGNS}%°\"])(?:[^\W\d]|[/.]){{0,11}}[23]?"
 _AMOUNT = re.compile(
     rf"(?P<before>(?:[A-Z]{{0,2}}[{_SIGNS}]|USD|EUR|GBP|CHF|INR|Rs\.?) ?)?"
-    r"(?P<digits>[-+]?[.,]?\d(?:[\d.,' ]*\d)?(?:E[-+]?\d{1,2})?)"
+    r"(?P<digits>[-+]?[.,]?\d(?:[\d.,' ]*\d)?(?:E[-+]?0?\d{1,2})?)"
     rf"(?P<after>\+?(?: ?/ ?(?:5|10|100|-|{_WORD})|[ -]?{_WORD}(?: {_WORD}){{0,2}})?)",
     re.IGNORECASE,
 )
@@ -60,7 +60,8 @@ _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DATE = re.compile(
     rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d{{4}}-\d\d|\d\d?([-/])\d\d?\3(?:\d\d){{1,2}}"
     rf"|\d\d?\.\d\d?\.\d{{4}}|\d\d\.\d\d\.\d\d|{_DAY}(?: of)?[ -]{_MONTH},?[ -](?:\d\d){{1,2}}"
-    rf"|{_MONTH}(?: {_DAY})?,?[ -]\d{{4}})(?:,?[ T]\d\d?:\d\d[\d:. +-]*[A-Z]{{0,4}})?",
+    rf"|{_MONTH}(?: {_DAY})?,?[ -]\d{{4}}|(?:19|20)\d{{6}})"
+    r"(?:(?:,? |T)\d\d?:?\d\d[\d:. +-]*[A-Z]{0,4})?",
     re.IGNORECASE,
 )
 _EPOCH = date(1970, 1, 1).toordinal()
@@ -151,7 +152,7 @@ def unit_in_title(title: str) -> str:
     for bracketed in re.findall(r"[(\[](?:in )?([^()\[\]]+)[)\]]", title):
         if bracketed != "s" and (unit := unit_of(bracketed)):
             return unit
-    if sign := re.search(f"R?[{_SIGNS}%]", title):
+    if sign := re.search(rf"R?[{_SIGNS}]|(?<!\d)%", title):
         return unit_of(sign[0]) or ""
     said = title_words(title)
     said = said[: said.index("per")] if "per" in said else said

@@ -42,7 +42,7 @@ def meeting(found, condition):
         ("0,125", None, 0.125),
         ("12,34,567", 1234567, None),
         ("\u22123.5 kg", -3.5, None),
-        ("1.5E+03", 1500, None),
+        ("1.5E+003", 1500, None),
     ],
 )
 def test_numbers_are_read_with_each_decimal_mark_that_fits(cell, point, comma):
@@ -115,6 +115,7 @@ def test_one_odd_cell_never_changes_how_the_others_are_read(kind, cells, odd):
         "2021-03-04¦2021-03-25T10:30:00Z¦2020-12-31",
         "04/03/2021¦25/03/2021¦31/12/2020",
         "3/4/21¦3/25/21¦12/31/20",
+        "20210304¦20210325T103000¦20201231",
         "44259¦44280¦44196",
         "04.03.2021¦25.03.2021¦31.12.2020",
         "March 4, 2021¦25 Mar 2021¦31-Dec-20",

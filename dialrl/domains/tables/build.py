@@ -183,7 +183,7 @@ class _Builder:
                 raise UserError(f"{column.title} is listed under both name and ignore.")
         for wanted, ranges in settings.ranges.items():
             column = self._find(wanted, "ranges")
-            if column.kind not in ("number", "date"):
+            if column.kind not in ("number", "date") and (ranges or not column.cell_numbers):
                 raise UserError(f"ranges names {column.title}, which holds no numbers or dates.")
             default = Role("search" if settings.search is None else "ask", "as set")
             if roles.setdefault(column, default).use != "search":

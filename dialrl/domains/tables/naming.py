@@ -71,7 +71,7 @@ def naming_columns(
         (models, "its title says so"),
         ([c for c in own if has_words(c)], "its title says so"),
         ([c for c in titled if c in varied and c in texts], "its title says so"),
-        ([c for c in worded if len(c.cells) >= 0.9 * rows], "its text tells the rows apart"),
+        ([c for c in worded if len(c.cells) >= 0.75 * rows], "its text tells the rows apart"),
         (worded, "its text tells most rows apart"),
         (
             [c for c in short if c in varied and re.search("addr|street", plain_title(c))],

@@ -84,6 +84,9 @@ def range_names(column: Column, edges: tuple[float, ...]) -> tuple[str, ...]:
         in_time = bool(np.mean((numbers >= 1400) & (numbers <= 2100)) > 0.95)
 
     def between(low: float, high: float) -> str:
+        inside = numbers[(numbers >= low) & (numbers < high)]
+        if not in_time and len(inside) > 1 and inside[-1] == low:
+            return show(low)
         high -= in_time or (whole and all(b - a < 10 for a, b in pairwise(edges)))
         start = spell(low) if show(low).startswith(f"{spell(low)} ") else show(low)
         return show(low) if low == high else f"{start} to {show(high)}"

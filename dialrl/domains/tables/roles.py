@@ -22,14 +22,14 @@ _CARED_FOR = re.compile(
     r"\b(type|kind|category|genre|cuisine|food|style|subject|brand|make|manufacturer|company"
     r"|city|town|village|suburb|area|location|region|district|neighbou?rhood|colou?r|size"
     r"|bedroom|bed|room|bhk"
-    r"|fuel|transmission|gearbox|mileage|driven|odometer|diet|course|level|year|rating|star|score"
+    r"|fuel|transmission|gearbox|mileage|driven|odometer|diet|course|level|year|built|rating|star|score"
     r"|platform|language|ram|memory|storage|inche?|screen size|runtime|duration|time|page|gender"
     r"|furnished|furnishing|furniture|industry|variety|country|imdb"
     r"|tipo|cidade|ciudad|ville|stadt|ort|marca|marke|marque|farbe|couleur|cor|quarto|zimmer"
     r"|habitaciones|chambre|pièce|kategorie|categoria|categoría|año|ano|jahr|année)s?\b"
 )
 _BOOKKEEPING = re.compile(
-    r"\b(vote|review|count|member|subscriber|sale|revenue|gross|install|view|like|rank|popularity"
+    r"\b(vote|review|count|member|subscriber|sale|revenue|gross|install|views|likes|rank|popularity"
     r"|ver|version|updated|created|modified|timestamp|scraped|currency|index|verbose|serial"
     r"|headquarter|competitor|founded|switch|status|id|note|comment|remark)s?\b"
 )
@@ -140,6 +140,8 @@ def _unfit(column: Column, columns: list[Column], contacts: list[Column]) -> str
         return "only one value"
     if len(counts) > max(0.6 * sum(counts.values()), min(5, filled - 1)) or covered(column) < 0.8:
         return "its values seldom repeat"
+    if len(counts) > 2 * FEW and all(":" in value for value in islice(counts, FEW)):
+        return "times of day"
     length = sum(len(value) * count for value, count in counts.items()) / sum(counts.values())
     return "long text" if length > LONGEST_VALUE else ""
 
