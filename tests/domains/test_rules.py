@@ -73,6 +73,21 @@ def test_a_faulty_domain_is_refused_with_its_cause(tmp_path, changes, cause):
         load_domain(shops(tmp_path, **changes))
 
 
+@pytest.mark.parametrize("junk", [None, 10**400, "\x1b[2J", [], [[]], ["\ud800"], {"\x1b": ["a"]}])
+def test_junk_under_any_key_gives_a_harmless_domain_or_a_message(tmp_path, junk):
+    path = shops(tmp_path)
+    for change in (
+        *({key: junk} for key in RULES),
+        {"informable": RULES["informable"] | {"kind": junk}},
+    ):
+        path.write_text(json.dumps(RULES | change))
+        try:
+            shown = load_domain(path).entity
+        except UserError as error:
+            shown = str(error)
+        assert shown.isprintable()
+
+
 def test_missing_and_damaged_files_are_named(tmp_path):
     rules, database = shops(tmp_path), tmp_path / "Shops-dbase.db"
     database.write_bytes(b"not a database, though long enough to be taken for one")
