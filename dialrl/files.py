@@ -14,7 +14,7 @@ from typing import Any
 from dialrl.errors import UserError
 
 _PARTIAL = ".partial"
-_MOST_JSON_BYTES = 200_000_000
+_MOST_JSON_BYTES = 100_000_000
 _MOST_DEPTH = 30
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

@@ -79,7 +79,8 @@ def read(path: Path) -> Checkpoint:
         return Checkpoint(
             _portable(checked_config(content["config"], printable=True)),
             plain(content["domain"]),
-            *plain([content["seed"], content["dialogues"]]),
+            plain(content["seed"]),
+            plain(content["dialogues"]),
             content["weights"],
             Origin.from_plain(content["origin"]),
             plain(content["signature"], printable=True),

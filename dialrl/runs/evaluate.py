@@ -215,7 +215,7 @@ def _dialogue_records(simulator: "Simulator", tests: list[Test]) -> Iterator[byt
     for identity, _, outcome in tests:
         start, seeds = 0, [identity["seed"], identity["test_seed"]]
         success, measured = outcome.success.astype(bool), outcome.measures or {}
-        columns = [
+        columns: list[Any] = [
             success.astype(int),
             outcome.reward.astype(float).round(4),
             outcome.turns,

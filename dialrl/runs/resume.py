@@ -99,7 +99,8 @@ def read_manifest(folder: Path) -> Manifest:
     with checking(folder / SETUP):
         manifest = Manifest(
             checked_config(content["config"], printable=False),
-            *plain([content["commands"], content["versions"]], printable=True),
+            plain(content["commands"], printable=True),
+            plain(content["versions"], printable=True),
             plain(content["domain"]),
             Origin.from_plain(content["origin"]),
             content["initial_weights"],

@@ -157,4 +157,4 @@ def goals(simulator: Simulator, dialogues: int, seed: int) -> Iterator[list[str]
 def _entries(tree: Any) -> Iterator[Any]:
     """The trees along the first axis of this one's leaves."""
     leaves, structure = jax.tree.flatten(tree)
-    return map(structure.unflatten, zip(*leaves, strict=True))
+    return (jax.tree.unflatten(structure, entry) for entry in zip(*leaves, strict=True))

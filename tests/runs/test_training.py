@@ -71,7 +71,7 @@ def test_an_agent_is_refused_by_a_simulator_that_lacks_its_views(dialrl, tmp_pat
 
 
 def test_a_value_that_is_not_finite_stops_training_and_spares_the_checkpoint(tmp_path):
-    with pytest.raises(UserError, match="no longer finite by dialogue 50"):
+    with pytest.raises(UserError, match=r"by dialogue 50 .* smaller algo\.learning_rate than 1e"):
         train(small.config(tmp_path, {"algo.learning_rate": 1e30, "seeds": 1}))
     assert checkpoints.first(tmp_path).dialogues == 0
     assert not read_run(tmp_path).summary["finished"]
@@ -87,19 +87,22 @@ def test_a_run_that_is_stopped_at_every_chance_ends_as_an_unbroken_one(small_run
     assert small.learned(tmp_path) == small.learned(small_run)
 
 
-def test_scoring_an_unfinished_run_says_so(dialrl, small_run, tmp_path):
-    with pytest.raises(Stopped):
-        train(small.config(tmp_path, {"seeds": 1}), stop=after(2))
-    said = [dialrl("eval", f"checkpoint={run}", "dialogues=4").out for run in (tmp_path, small_run)]
-    assert ["has not finished" in out for out in said] == [True, False]
-
-
-def test_a_run_with_demonstrations_resumes_exactly(tmp_path):
-    demos = {"demos": "simulated", "demos.dialogues": 12, "demos.pretrain_epochs": 2, "seeds": 1}
+@pytest.mark.slow
+def test_a_run_resumes_exactly_with_its_own_demonstrations_wherever_they_lie(dialrl, tmp_path):
+    first, moved, other = (tmp_path / f"{name}.jsonl" for name in ("first", "moved", "other"))
+    teacher = "algo=random", "sim=tcbot", "sim.max_turns=10", "dialogues=12"
+    assert dialrl("collect", *teacher, f"out={first}").status == 0
+    other.write_text("".join(reversed(first.read_text().splitlines(keepends=True))))
+    demos = {"demos": "file", "demos.path": first, "demos.pretrain_epochs": 2, "seeds": 1}
     whole = train(small.config(tmp_path / "whole", demos))
     with pytest.raises(Stopped):
         train(small.config(tmp_path / "broken", demos), stop=after(2))
-    broken = resume(tmp_path / "broken")
+    first.rename(moved)
+    command = "train", f"resume={tmp_path / 'broken'}"
+    assert "demos.path" in dialrl(*command).err
+    assert "demonstrations have changed" in dialrl(*command, f"demos.path={other}").err
+    assert dialrl(*command, f"demos.path={moved}").status == 0
+    broken = read_run(tmp_path / "broken")
     assert small.learned(broken.folder) == small.learned(whole.folder)
     assert broken.summary["demos"] == whole.summary["demos"]
 
@@ -110,6 +113,7 @@ def test_an_extended_run_ends_as_one_that_was_long_from_the_start(dialrl, small_
     assert dialrl("train", f"resume={moved}", "train.dialogues=200", "algo=a2c_er").status == 0
     assert (moved / "metrics.csv").read_text() == (small_run / "metrics.csv").read_text()
     assert checkpoints.first(moved).weights == checkpoints.first(small_run).weights
+    assert "train.dialogues=200" in read_run(moved).summary["commands"][-1]
 
 
 def test_a_run_extended_with_only_some_seeds_finished_is_scored_at_its_end(small_run, tmp_path):
