@@ -235,8 +235,3 @@ def _named(tree: "PyTree") -> dict[str, Any]:
 
 def _shapes(tree: "PyTree") -> dict[str, str]:
     return {name: f"{leaf.dtype.name}{list(leaf.shape)}" for name, leaf in _named(tree).items()}
-
-
-def check_simulator(trained: Config, config: Config) -> None:  # until its callers have moved
-    if trained["sim"]["simulator"] != config["sim"]["simulator"]:
-        raise UserError(f"The checkpoint was trained on sim={trained['sim']['name']}.")

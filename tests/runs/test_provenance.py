@@ -15,7 +15,7 @@ from dialrl.runs.seeds import advice
 
 TOY = {
     **{"algo": "counter", "sim": "colours", "noise": 0.3, "cores": 1},
-    **{"train.dialogues": 100, "train.test_every": 50, "train.test_dialogues": 50},
+    **{"train.dialogues": 800, "train.test_every": 400, "train.test_dialogues": 50},
 }
 
 
@@ -90,7 +90,7 @@ def test_a_perfect_score_keeps_an_interval(base):
     ("source", "cause"),
     [
         (None, "no last checkpoint for seed 1"),
-        ("seed1-at50", "seed 0 on 100, seed 1 on 50"),
+        ("seed1-at400", "seed 0 on 800, seed 1 on 400"),
         ("seed0-last", "another run or seed"),
     ],
 )
@@ -104,7 +104,7 @@ def test_a_run_does_not_stand_for_seeds_that_it_lacks(dialrl, base, command, sou
 
 @pytest.mark.parametrize(
     ("tag", "finished", "chosen", "said"),
-    [("at50", False, None, "has not finished"), ("best", False, "best", "best of many")],
+    [("at400", False, None, "has not finished"), ("best", False, "best", "best of many")],
 )
 def test_weights_from_along_the_way_say_so(dialrl, base, tag, finished, chosen, said):
     file = checkpoints.path_of(base.folder, 0, tag)
@@ -127,7 +127,7 @@ def test_init_records_and_tells_which_weights_each_seed_started_from(dialrl, bas
 def test_an_edited_helper_changes_the_digest_and_blocks_a_resume(dialrl, base, edit_helper):
     edit_helper("return 2 * rate")
     with pytest.raises(UserError, match="the code of toy_helper has changed"):
-        api.train({"train.dialogues": 150}, resume="base")
+        api.train({"train.dialogues": 900}, resume="base")
     assert read_run(base.folder) == base
     assert "toy_helper has changed since training" in dialrl("eval", "checkpoint=base").out
 
