@@ -23,7 +23,7 @@ from typing import Any
 # Their code is known by its version. Any other package may be a user's own, and be edited.
 _LIBRARIES = (
     *("jax", "jaxlib", "jaxtyping", "flax", "optax", "numpy", "scipy", "ml_dtypes"),
-    *("platformdirs", "rapidfuzz", "yaml", "msgpack", "zstandard"),
+    *("platformdirs", "rapidfuzz", "yaml", "msgpack", "zstandard", "dateutil", "pint"),
 )
 _PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes, range, slice})
 _IMPORT_NAME = dis.opmap["IMPORT_NAME"]
@@ -33,6 +33,7 @@ def cache_key(*parts: Any) -> str | None:
     """A digest of these values, functions and classes, and of all the code that they reach.
 
     It is None if some of that code is a user's, which may read anything and so is never cached.
+    A method is reached only by code that names it, so pass the function that does the work too.
     """
     walk = _Walk(stop_outside=True)
     try:
@@ -67,7 +68,10 @@ class _Walk:
         self.libraries: set[str] = set()
         self._stop_outside = stop_outside
         self._followed = {"dialrl"}  # installed packages whose code is read
-        self._queue: list[FunctionType | type] = []
+        self._queue: list[FunctionType | type | tuple[type, str]] = []  # or a class's member
+        self._mentioned: set[str] = set()
+        self._unmentioned: dict[str, list[type]] = {}  # the classes that have such a member
+        self._is_inside = False  # whether what is being described is dialrl's own
         self._met: dict[int, Any] = {}
         self._open: set[int] = set()  # the containers being described, which may hold themselves
 
@@ -75,8 +79,13 @@ class _Walk:
         self._followed |= {_module_of(part).partition(".")[0] for part in parts}
         said = self._value(parts)
         for code in self._queue:
-            text = self._class(code) if isinstance(code, type) else self._function(code)
-            if (module := _module_of(code)).partition(".")[0] == "dialrl":
+            module = _module_of(code[0] if type(code) is tuple else code)
+            self._is_inside = module.partition(".")[0] == "dialrl"
+            if type(code) is tuple:
+                text = self._value((*code, vars(code[0])[code[1]]))
+            else:
+                text = self._class(code) if isinstance(code, type) else self._function(code)
+            if self._is_inside:
                 self.inside.append(text)
             else:
                 self.outside.setdefault(module, set()).add(text)
@@ -152,26 +161,37 @@ class _Walk:
         file = getattr(sys.modules.get(module), "__file__", None) or ""
         if package in self._followed or not re.search("(site|dist)-packages", file):
             return True
-        self.outside.setdefault(module, {_version(package), _file_digest(file)})
+        if not self._is_inside:
+            self.outside.setdefault(module, {_version(package), _file_digest(file)})
         return False
 
     def _class(self, cls: type) -> str:
-        members = {
-            name: member
-            for name, member in vars(cls).items()
-            if isinstance(member, FunctionType) or not re.fullmatch("_.*_|_abc_impl", name)
-        }
-        return self._value((cls.__qualname__, cls.__bases__, members))
+        """For a key, a member counts only once some code mentions its name."""
+        for name, member in vars(cls).items():
+            if re.fullmatch("_.*_|_abc_impl", name):
+                counts = isinstance(member, FunctionType)
+            elif self._stop_outside:
+                if not (counts := name in self._mentioned):
+                    self._unmentioned.setdefault(name, []).append(cls)
+            else:  # a domain has a digest of its own, so our readers of domains are left out
+                counts = not (self._is_inside and name == "domains")
+            if counts:
+                self._queue.append((cls, name))
+        return self._value((cls.__qualname__, cls.__bases__, getattr(cls, "_fields", None)))
 
     def _function(self, function: FunctionType) -> str:
         codes = list(_nested(function.__code__))
         names = list(dict.fromkeys(name for code in codes for name in code.co_names))
+        quoted = [text for code in codes for text in code.co_consts if isinstance(text, str)]
+        for name in (*names, *quoted):
+            self._mentioned.add(name)
+            self._queue += [(cls, name) for cls in self._unmentioned.pop(name, ())]
         scope = function.__globals__
         read = {name: scope[name] for name in names if name in scope and name != "__file__"}
         for name, cell in zip(codes[0].co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # the cell is empty
                 read[f"closure {name}"] = cell.cell_contents
-        for code in codes:
+        for code in codes if self._stop_outside or not self._is_inside else ():
             for name in _imports(code):
                 if not _is_library(name.partition(".")[0]):
                     with suppress(Exception):  # the function itself will report that, if it runs

@@ -62,9 +62,15 @@ def calls_python(lowered: jax.stages.Lowered) -> bool:
     return bool(lowered._lowering.compile_args["host_callbacks"])  # type: ignore[attr-defined]
 
 
+def _arguments(lowered: Any) -> str:
+    """A program's text leaves out the arguments that it never reads, but its code knows them."""
+    kept = sorted(lowered._lowering.compile_args["kept_var_idx"])
+    return f"{lowered.in_tree}{lowered.args_info}{kept}"
+
+
 def compile_once(lowered: jax.stages.Lowered, options: dict[str, Any]) -> tuple[str, bytes]:
     """The key of its machine code in `COMPILED`, and that code."""
-    described = f"{compiler_settings()}{options}{lowered.as_text()}"
+    described = f"{compiler_settings()}{options}{_arguments(lowered)}{lowered.as_text()}"
     key = hashlib.sha256(described.encode()).hexdigest()
     if (code := COMPILED.get(key)) is None:
         with _compiling(True):

@@ -9,14 +9,19 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from dialrl import registry
 from dialrl.agents import losses
+from dialrl.agents.registry import AGENTS
 from dialrl.backend import draws, native
 from dialrl.backend.caches import Cache
 from dialrl.backend.fingerprints import cache_key, outside_code
 from dialrl.backend.programs import cached_jit
 from dialrl.backend.runtime import configure_jax
+from dialrl.config.compose import compose
 from dialrl.core import PyTreeNode, static
 from dialrl.domains.domain import Domain
+from dialrl.training import loop
+from dialrl.training.evaluate import evaluate
 
 KEY = np.array([1, 2], np.uint32)
 
@@ -75,6 +80,22 @@ def test_a_users_program_is_traced_in_every_run_but_compiled_once(traces, compil
         configure_jax()
         assert double(double(np.ones(3, np.float32))).tolist() == [4, 4, 4]
     assert (len(traces), len(compilations)) == (2, 1)
+
+
+def test_programs_that_differ_only_in_what_they_ignore_are_kept_apart():
+    assert cached_jit(lambda x, y: -x)(1, 2) == -1
+    assert cached_jit(lambda x, y: -y)(1, 2) == -2
+    assert cached_jit(lambda x, y: -y)([0, 1], 3) == -3
+
+
+@pytest.mark.parametrize("sim", ["pydial", "tcbot"])
+def test_built_in_parts_hold_no_outside_code(sim):
+    config = compose("train", {"sim": sim, "algo": "dqn"})
+    domain = registry.load_domain(config["sim"], config["domain"])
+    simulator = registry.build_simulator(config["sim"], domain, 0.0)
+    agents = [registry.agent_class({"name": name}) for name in AGENTS]
+    assert cache_key(loop.advance, evaluate, simulator, agents)
+    assert outside_code(type(simulator), *agents) == {}
 
 
 HELPERS = {
