@@ -13,8 +13,8 @@ from dialrl.simulators.pydial.acts import EMPTY, Kind
 from dialrl.simulators.pydial.simulator import PyDial
 from dialrl.simulators.pydial.system.slot_features import SAMPLED_ROWS, SETTLED
 from dialrl.training import loop
-from dialrl.training.evaluate import transcribe_tests
-from dialrl.training.policies import Learned
+from dialrl.training.evaluate import evaluate, transcribe_tests
+from dialrl.training.policies import Handcrafted, Learned
 from tests.agents import probes
 from tests.agents.examples import make
 
@@ -80,6 +80,25 @@ def test_weights_trained_on_three_slots_serve_a_table_with_more(hotels, played):
     assert played.outcome.success.mean() > 0.85
 
 
+def test_it_answers_a_question_about_a_name_at_once(hotels, played):
+    tracker = jax.tree.map(lambda x: x[:, 0], played.states.tracker)
+    is_clear_question = (tracker.now.name_belief > 0.7) & tracker.asked.any(axis=1)
+    assert is_clear_question.sum() > 20
+    assert (played.acts.action[is_clear_question, 0] == hotels.system.actions.by_name).all()
+
+
+@pytest.mark.slow
+def test_trained_on_a_table_it_beats_the_handcrafted_policy(hotels, agent):
+    state, _ = loop.advance(agent, hotels, loop.start(agent, hotels, 0), 2000)
+    policy = Learned(agent, jax.device_get(agent.weights(state.learner)))
+    played, fixed = (
+        transcribe_tests(hotels, policy, 300, 0),
+        evaluate(hotels, Handcrafted(), 300, 0),
+    )
+    assert played.outcome.success.mean() > max(0.9, fixed.success.mean())
+    assert played.outcome.reward.mean() > fixed.reward.mean() + 1
+
+
 def test_what_it_sees_follows_from_what_was_heard_and_said(hotels, agent, played):
     """The system's side has no user, so neither the goal nor the true act can reach it."""
     system = hotels.system
@@ -136,9 +155,15 @@ def test_the_database_features_agree_with_a_plain_search(hotels, played):
     accepted, features = decisions(
         played, (played.states.tracker.now.accepted, played.dialogues.views["slots"])
     )
+
+    def meeting(slot, code):
+        if code in (EMPTY, 0):
+            return np.ones(domain.rows, bool)
+        return domain.meeting(domain.search_slots[slot], hotels.codec.value(slot, code))
+
     spreads_checked = 0
     for wanted, found in zip(accepted[:500], features[:500, :, block], strict=True):
-        fits = (cells == wanted) | np.isin(wanted, [EMPTY, 0])
+        fits = np.stack([meeting(slot, code) for slot, code in enumerate(wanted.tolist())], axis=1)
         without = [np.delete(fits, slot, 1).all(1).sum() for slot in range(len(wanted))]
         np.testing.assert_allclose(found[:, 3], np.minimum(np.log1p(without) / 5, 1), atol=1e-5)
         rows = cells[fits.all(1)]

@@ -158,7 +158,8 @@ def each_action(rules: TrackerRules, tracker: Tracker) -> Float[Array, "actions 
 
     With masks off, PyDial's user answers a choice between two values that nobody has mentioned
     more reliably than a plain question. Such an act is senseless, as are checking a settled value
-    and anything but bye after a bye. An inform is timely when PyDial's masks would allow it.
+    and anything but bye after a bye. On a table, so is passing over a clear question about a name.
+    An inform is timely when PyDial's masks would allow it.
     """
     now, actions, offered = tracker.now, rules.actions, tracker.has_offered
     numbers = np.arange(actions.count)
@@ -172,6 +173,12 @@ def each_action(rules: TrackerRules, tracker: Tracker) -> Float[Array, "actions 
         | ((numbers == actions.by_name) & (offered | (now.name != EMPTY)))
         | ((numbers == actions.alternatives) & offered)
     )
+    if rules.ontology.has_wishes:
+        # Weights from PyDial's domains take an early name for a mishearing, as it always is there.
+        heard = tracker.heard
+        is_question = (heard.informed[rules.ontology.name] > 0.5) & (heard.requested > 0.5).any()
+        is_owed = is_question & suitable[actions.by_name]
+        sensible = jnp.where(is_owed, numbers == actions.by_name, sensible)
     sensible = jnp.where(suitable[actions.bye], numbers == actions.bye, sensible)
     timely = suitable & (numbers >= actions.inform) & (numbers <= actions.bye)
     features = {"senseless": [~sensible], "timely": [timely], "already_known": [known]}
