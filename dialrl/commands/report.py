@@ -20,8 +20,7 @@ from dialrl.analysis import report as reports
 from dialrl.analysis.markup import Table
 from dialrl.analysis.options import Options, refuse_unknown
 from dialrl.errors import UserError
-from dialrl.terminal.console import console, say, short_path
-from dialrl.terminal.flags import Parser
+from dialrl.terminal.console import Parser, console, say, short_path
 from dialrl.text import parse_yaml
 
 

@@ -325,7 +325,7 @@ def test_names_order_limits_and_size_are_options(tmp_path, dialrl):
         ("size=1000,3", "in inches"),
         ("baselin=dqn", "Did you mean baseline?"),
         ("baseline=ppo", "baseline names ppo"),
-        ("baseline=slotq", "only for the benchmark"),
+        ("baseline=handcrafted", "only for the benchmark"),
         ("baseline=tracer,dqn", "nothing to compare"),
     ],
 )
