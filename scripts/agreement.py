@@ -20,7 +20,7 @@ from dialrl.backend.runtime import configure_jax
 from dialrl.config.compose import compose
 from dialrl.domains.catalogue import load_domain
 from dialrl.domains.domain import Domain
-from dialrl.simulators.registry import build_simulator
+from dialrl.registry import build_simulator
 from dialrl.training.evaluate import evaluate
 from dialrl.training.policies import Handcrafted, Random
 

@@ -4,7 +4,7 @@ algo:
   epsilon_dialogues: 2000 # Su et al. stop exploring sooner when they have demonstrations
 
 demos:
-  use: null # pretrain, replay or both; by default both, or pretrain for enacer
+  use: null # pretrain, replay or both; by default all that the agent can take
   pretrain_epochs: 40 # passes over the training part; the best on the validation part is kept
   pretrain_steps: 50 # the fewest steps in a pass, so that a small corpus is learned too
   pretrain_minibatch: 16 # dialogues in each step of pre-training
@@ -14,13 +14,16 @@ demos:
   # A fiftieth of the paper's 10 and 0.01, with which RL barely improves on the teacher.
   weight: 0.2 # lambda_1 of Su et al.'s equation 8, on the mean cross-entropy
   l2_weight: 0.0002 # lambda_2, on the policy's weights
+  # The share of each label that is spread over all legal actions. An exact copy never explores.
+  label_smoothing: ${by_sim:{paper:0.0,tcbot:0.1}}
   limits:
+    label_smoothing: float [0, 1); formerly 0.0
     use: one of pretrain, replay, both or null
-    pretrain_epochs: int [1, 100000]
-    pretrain_steps: int [1, 10000]
-    pretrain_minibatch: int [1, 4096]
-    pretrain_learning_rate: float (0, inf)
-    pretrain_l2_weight: float [0, inf)
-    minibatch: int [1, 4096]
-    weight: float [0, inf)
-    l2_weight: float [0, inf)
+    pretrain_epochs: int [1, 100000]; if use is not replay
+    pretrain_steps: int [1, 10000]; if use is not replay
+    pretrain_minibatch: int [1, 4096]; if use is not replay
+    pretrain_learning_rate: float (0, inf); if use is not replay
+    pretrain_l2_weight: float [0, inf); if use is not replay
+    minibatch: int [1, 4096]; if use is not pretrain
+    weight: float [0, inf); if use is not pretrain
+    l2_weight: float [0, inf); if use is not pretrain

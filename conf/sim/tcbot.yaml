@@ -27,8 +27,8 @@ sim:
     family: one of tcbot
     kb: path or null
     goals: path or null
-    slot_error_mode: int [0, 3]
-    swapped_share: float [0, 1] or null
+    slot_error_mode: int [0, 3]; if swapped_share is null and noise is not 0 or swapped_share is null and train.noise_range is not null
+    swapped_share: float [0, 1] or null; if noise is not 0 or train.noise_range is not null
     intent_noise: float [0, 1]
     max_turns: int [2, 200]
     success_reward: float [0.001, 1000000] or null

@@ -1,7 +1,5 @@
 """The built-in agents, by the name that configs and checkpoints use, as MODULE:CLASS."""
 
-from dialrl.registry import FIXED_POLICIES, build_agent  # noqa: F401
-
 AGENTS = {
     "tracer": "tracer:TRACER",
     "a2c": "a2c:A2C",

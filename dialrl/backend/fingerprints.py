@@ -96,8 +96,6 @@ class _Walk:
             return repr(value)
         if isinstance(value, FunctionType | type):
             return self._name(value)
-        if type(value).__name__ == "cython_function_or_method":
-            return f"{self._is_read(value.__module__)}{value.__module__}:{value.__qualname__}"
         if id(value) in self._open:
             return "..."
         self._open.add(id(value))

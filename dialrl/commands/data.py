@@ -12,11 +12,11 @@ only command that uses the network.
 
 from argparse import RawDescriptionHelpFormatter
 
+from dialrl.config.presets import Presets
 from dialrl.domains.datasets import DataSet, data_sets
 from dialrl.errors import UserError
 from dialrl.registry import targets
-from dialrl.terminal.console import say
-from dialrl.terminal.flags import Parser
+from dialrl.terminal.console import Parser, say
 from dialrl.text import suggestion
 
 
@@ -25,7 +25,9 @@ def main(argv: list[str]) -> None:
     parser.add_argument("job", choices=["fetch", "list"])
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(data_sets()))
     parser.add_argument("--mirror", metavar="URL", help="a server to use in place of github.com")
+    parser.add_argument("--config-dir", metavar="DIR", help="also serve the simulators in DIR")
     given = parser.parse_intermixed_args(argv)
+    Presets(given.config_dir).register_all()
     known = data_sets(targets("sim"))
     chosen = [_named(name, known) for name in given.names] or list(known.values())
     if given.mirror is not None and not given.mirror.startswith(("http://", "https://")):

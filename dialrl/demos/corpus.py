@@ -44,20 +44,25 @@ class Corpus(NamedTuple):
     parts: list[str | None] | None = None  # of each dialogue, if the corpus has its own split
 
 
-def load(settings: Settings, simulator: Simulator, views: tuple[str, ...] = ("belief",)) -> Corpus:
+def load(settings: Settings, simulator: Simulator, views: tuple[str, ...]) -> Corpus:
     if settings.path is None:
         if settings.noise is not None:
             simulator = simulator.with_noise(settings.noise, settings.noise)
         played = demonstrate(simulator, settings.dialogues, views)
         codec, ambiguous = LogCodec(simulator, [], Tally()), np.zeros(len(played.action), bool)
         return _usable(played, ambiguous, codec, "demos=simulated")
-    source, files = _locate(settings.name, settings.path)
+    return read(settings.name, settings.path, simulator, views)
+
+
+def read(kind: str, path: Path, simulator: Simulator, views: tuple[str, ...]) -> Corpus:
+    """`kind` is `file` or `dstc2`. An import is cached by the content of the files."""
+    source, files = _locate(kind, path)
     contents = [(file.relative_to(source).parts, _digest(file)) for file in files]
     layout = source.is_dir(), is_archive(source), source.name.lower().endswith(_LINES)
-    key = cache_key(_import, _pack, settings.name, contents, layout, simulator, views)
+    key = cache_key(_import, _pack, kind, contents, layout, simulator, views)
     if packed := CACHE.get(key):
         return _unpack(packed, views)
-    corpus = _import(settings.name, source, files, simulator, views)
+    corpus = _import(kind, source, files, simulator, views)
     CACHE.put(key, _pack(corpus))
     return corpus
 

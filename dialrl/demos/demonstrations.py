@@ -71,7 +71,7 @@ class Demonstrations:
             return self.plain_agent
         pool = self._split(seed).training
         loss = imitation.SupervisedLoss(
-            pool, settings.weight, settings.l2_weight, settings.minibatch
+            pool, settings.weight, settings.l2_weight, settings.minibatch, settings.label_smoothing
         )
         return self.plain_agent.replace(extra_loss=loss)
 
@@ -85,7 +85,11 @@ class Demonstrations:
             self.plain_agent,
             weights,
             imitation.SupervisedLoss(
-                training, 1.0, settings.pretrain_l2_weight, settings.pretrain_minibatch
+                training,
+                1.0,
+                settings.pretrain_l2_weight,
+                settings.pretrain_minibatch,
+                settings.label_smoothing,
             ),
             validation,
             imitation.Schedule(

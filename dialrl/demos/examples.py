@@ -45,11 +45,7 @@ class Parts(NamedTuple):
 
 def split(examples: Examples, seed: int, given: Sequence[str | None] = ()) -> Parts:
     """4:1:1 by dialogue, but for the parts that are `given`, by the number of each dialogue."""
-    fields = (
-        examples.views if "views" in Labelled._fields else examples.views["belief"],
-        examples.legal,
-        examples.action,
-    )
+    fields = examples.views, examples.legal, examples.action
     corpus = Labelled(*jax.device_put(jax.tree.map(lambda x: _rounded_up(x, _TURNS), fields)))
     _, starts, lengths = np.unique(examples.dialogue, return_index=True, return_counts=True)
     shuffled = np.random.default_rng(seed).permutation(len(starts))

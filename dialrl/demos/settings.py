@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from dialrl.domains.datasets import DSTC2
 from dialrl.errors import UserError
@@ -25,21 +24,17 @@ class Settings:
     minibatch: int
     weight: float
     l2_weight: float
+    label_smoothing: float
     path: Path | None = None
     dialogues: int = 0
     noise: float | None = None
 
 
-def check(demos: Section, algo: Any, sim: Any = None) -> Settings | None:
+def check(demos: Section, algo: Section, sim: Section) -> Settings | None:
     """None without demonstrations. The arguments are those sections of a config."""
     if demos["name"] == "none":
         return None
-    algo = {"name": algo} if isinstance(algo, str) else algo
-    if (
-        demos["name"] == "dstc2"
-        and isinstance(sim, dict)
-        and DSTC2_DOMAIN not in domain_source(sim["simulator"]).names
-    ):
+    if demos["name"] == "dstc2" and DSTC2_DOMAIN not in domain_source(sim["simulator"]).names:
         raise UserError(
             f"demos=dstc2 holds calls about restaurants, and sim={sim['name']} has no domain"
             f" {DSTC2_DOMAIN}. Use demos=simulated, or another sim=."

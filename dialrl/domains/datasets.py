@@ -45,7 +45,6 @@ class DataSet(NamedTuple):
 
 
 DSTC2_CALLS = "dstc2_train720.tar.xz"
-PYDIAL_DOMAINS = ("CamRestaurants", "SFRestaurants", "Laptops11")  # going away: table_domains()
 
 DSTC2 = DataSet(
     name="dstc2",

@@ -1,18 +1,21 @@
 """What every registered agent must do. A new agent is tested here as soon as it is registered."""
 
-import functools
+import sys
 
 import jax
-import numpy as np
+import optax
 import pytest
 
+from dialrl import registry, testing
+from dialrl.agents.losses import chosen
 from dialrl.agents.registry import AGENTS
-from dialrl.backend.draws import seed_key
-from dialrl.training import loop
-from dialrl.training.policies import Exploring, Learned
-from dialrl.training.rollout import play
-from tests.agents import probes
-from tests.agents.examples import defaults, flat, make
+from dialrl.agents.returns import discounted_sum
+from dialrl.agents.softmax_agent import SoftmaxAgent
+from dialrl.config.compose import compose
+from dialrl.core import ActionSpace
+from dialrl.errors import UserError
+from dialrl.testing import END
+from tests.agents.examples import defaults, make
 
 DIALOGUES = 2000
 
@@ -37,68 +40,81 @@ SMALL = {
 # Acting at random throughout. Clipped ratios are biased by design, so their bounds are lifted.
 OFF_POLICY = {"epsilon_start": 1.0, "epsilon_end": 1.0, "ratio_min": 0.0, "ratio_max": 1e6}
 
-every_agent = pytest.mark.parametrize("name", AGENTS)
 
-
-def small(name, **changes):
+def small(name, spec=testing.SPEC, **changes):
     known = {key: value for key, value in (SHARED | changes).items() if key in defaults(name)}
     own = {key: value for key, value in SMALL.get(name, {}).items() if key not in changes}
-    return make(name, probes.SPEC, **known | own)
+    return make(name, spec, **known | own)
 
 
-def train(agent, probe, seed=0, dialogues=DIALOGUES):
-    progress, statistics = loop.advance(agent, probe, loop.start(agent, probe, seed), dialogues)
-    assert np.isfinite(list(statistics.values())).all()
-    return progress.learner
-
-
-@functools.cache
-def keys():
-    return np.stack([seed_key(seed) for seed in range(50)])
-
-
-def mean_reward(agent, learner, probe):
-    _, outcome = play(probe, Learned(agent, agent.weights(learner)), keys())
-    return np.mean(outcome.reward)
-
-
-@every_agent
-@pytest.mark.parametrize(
-    ("probe", "best"),
-    [(probes.bandit, 20), (probes.delayed_reward, 18), (probes.masked_best_action, 15)],
-)
-def test_it_finds_the_best_legal_policy(name, probe, best):
-    agent = small(name)
-    assert mean_reward(agent, train(agent, probe()), probe()) == pytest.approx(best, abs=0.5)
+@pytest.mark.parametrize("name", AGENTS)
+def test_it_keeps_the_contract_and_finds_the_best_policies(name):
+    testing.check_agent(lambda spec: small(name, spec), dialogues=DIALOGUES)
 
 
 @pytest.mark.parametrize("name", [name for name in AGENTS if "replay" in defaults(name)])
 def test_it_finds_the_best_policy_from_random_play(name):
-    agent, probe = small(name, **OFF_POLICY), probes.off_policy()
-    assert mean_reward(agent, train(agent, probe), probe) == 20
+    """The best path pays 20, but under a random policy it is worth less than the safe 5."""
+    moves = {(0, 0): (END, 5), (0, 2): (1, 0), (1, 0): (END, -5), (1, 1): (END, 20)}
+    probe = testing.Probe.of(moves | {(1, 2): (END, -5)}, best=[2, 1, 0, 0])
+    agent = small(name, **OFF_POLICY)
+    assert testing.mean_reward(agent, testing.train(agent, probe, DIALOGUES), probe) == 20
 
 
-@every_agent
-def test_it_explores_but_never_takes_a_masked_action(name):
-    agent, probe = small(name, **OFF_POLICY), probes.masked_best_action()
-    learner = loop.start(agent, probe, 0).learner
-    dialogues = jax.device_get(play(probe, Exploring(agent, learner, np.int32(0)), keys())[0])
-    assert set(dialogues.action[dialogues.mask]) == {1, 2}
+def test_a_simulator_that_it_cannot_act_in_or_see_is_refused():
+    with pytest.raises(UserError, match="chooses one action, and the simulator needs a set"):
+        small("dqn", testing.SPEC._replace(action_space=ActionSpace.SET))
+    with pytest.raises(
+        UserError, match="reads the view belief, and the simulator offers only turn"
+    ):
+        small("dqn", testing.SPEC.only(("turn",)))
 
 
-@every_agent
-def test_a_seed_fixes_what_it_learns(name):
-    agent, probe = small(name), probes.delayed_reward()
-    first, again, other = (
-        flat(agent.weights(train(agent, probe, seed, 200))) for seed in (1, 1, 2)
+class Reinforce(SoftmaxAgent, kw_only=True):
+    """The example in the first release's manual."""
+
+    baseline: float
+
+    def heads(self):
+        return {"policy": self.spec.actions}
+
+    def gradient(self, model, batch):
+        def loss(weights, turns):
+            log_pi = self.log_policy(self.logits(weights, turns.views), turns.legal)
+            returns = discounted_sum(self.scaled(turns.reward), turns.timeline, self.discount)
+            return -turns.timeline.total((returns - self.baseline) * chosen(log_pi, turns.action))
+
+        def add_chunk(total, turns):
+            return optax.tree.add(total, jax.grad(loss)(model.weights, turns))
+
+        return batch.fold(add_chunk, optax.tree.zeros_like(model.weights)), {}
+
+
+def test_an_entry_in_agents_makes_an_agent_that_learns_and_takes_demonstrations(
+    tmp_path, monkeypatch
+):
+    (tmp_path / "algo").mkdir()
+    (tmp_path / "algo" / "reinforce.yaml").write_text(
+        "defaults: [shared/neural@_here_, shared/softmax@_here_, _self_]\n"
+        "name: reinforce\nepsilon_start: 0.0\nbaseline: 0.5\nlimits:\n  baseline: float [-1, 1]\n"
     )
-    assert (first == again).all()
-    assert (first != other).any()
+    monkeypatch.setitem(sys.modules, "dialrl.agents.reinforce", sys.modules[__name__])
+    monkeypatch.setitem(AGENTS, "reinforce", "reinforce:Reinforce")
+
+    config = compose("train", {"algo": "reinforce", "demos": "simulated"}, str(tmp_path))
+    agent, (probe, best) = (
+        registry.build_agent(config["algo"], testing.SPEC),
+        testing.probes()["bandit"],
+    )
+
+    assert config["demos"]["use"] == "both"
+    assert testing.mean_reward(agent, testing.train(agent, probe, DIALOGUES), probe) == best
 
 
-@every_agent
-def test_its_weights_carry_its_policy_into_a_new_learner(name):
-    agent, probe = small(name), probes.bandit()
-    weights = agent.weights(train(agent, probe))
-    learner = jax.jit(agent.with_weights)(loop.start(agent, probe, 1).learner, weights)
-    assert mean_reward(agent, learner, probe) == pytest.approx(20, abs=0.5)
+def test_an_agent_with_its_own_update_is_not_given_a_loss_that_it_might_ignore():
+    class Own(Reinforce):
+        def learn(self, learner, fresh, dialogues_seen, key):
+            return learner, {}
+
+    assert Own.demonstration_refusal("pretrain") is None
+    assert "extra_loss" in Own.demonstration_refusal("replay")

@@ -7,13 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from dialrl import testing
 from dialrl.agents.parts.replay import Span, TurnReplay, draw_spans, read_windows
 from dialrl.backend.draws import seed_key
 from dialrl.core import Block, Dialogues, Observation, Spec, View
 from dialrl.training import loop
 from dialrl.training.evaluate import evaluate
 from dialrl.training.policies import Learned
-from tests.agents import probes
 from tests.agents.examples import flat, make
 
 FEATURES, ACTIONS, STEPS, WINDOW = 8, 3, 7, 3
@@ -264,7 +264,7 @@ def test_only_the_knowledge_bases_counts_are_scaled():
     assert agent.layer.turn_scale.tolist() == [1] * 6 + [0.5] * 2
 
 
-class Forgetful(probes.ProbeSystem):
+class Forgetful(testing.ProbeSystem):
     """Shows nothing of places 2 and 3."""
 
     def observe(self, tracker, views):
@@ -275,7 +275,7 @@ class Forgetful(probes.ProbeSystem):
 @functools.cache
 def trained_on_recall(tracker):
     """One of two cues, then a blank turn on which the action must name the cue."""
-    bandit = probes.bandit()
+    bandit = testing.probes()["bandit"][0]
     task = bandit.replace(
         system=Forgetful(**vars(bandit.system)),
         following=bandit.following.at[:2].set(np.int32([[2], [3]])),

@@ -6,6 +6,7 @@ import jax
 import numpy as np
 import pytest
 
+from dialrl import testing
 from dialrl.agents.parts.replay import StoredTurns
 from dialrl.agents.slotq import window_returns
 from dialrl.domains.catalogue import load_domain
@@ -15,7 +16,6 @@ from dialrl.simulators.pydial.system.slot_features import SAMPLED_ROWS, SETTLED
 from dialrl.training import loop
 from dialrl.training.evaluate import evaluate, transcribe_tests
 from dialrl.training.policies import Handcrafted, Learned
-from tests.agents import probes
 from tests.agents.examples import make
 
 HOTELS = Path(__file__).parents[2] / "examples" / "hotels.csv"
@@ -60,7 +60,7 @@ def test_returns_follow_the_trace_until_it_is_cut_or_the_dialogue_ends():
 @pytest.mark.parametrize("early", [1.0, 0.5, 0.0])
 def test_hints_fade_and_never_reach_into_the_next_dialogue(early):
     rates = {"information_reward": 1, "answer_reward": 10, "repeat_cost": 100, "turn_cost": 0.5}
-    agent = make("slotq", probes.SPEC, **rates, timely_reward=0.25, untimely_cost=0.125)
+    agent = make("slotq", testing.SPEC, **rates, timely_reward=0.25, untimely_cost=0.125)
     progress = np.array([[0, 1, 0], [0.5, 2, 1], [0.5, 0, 1], [3, 0, 0]])
     actions = np.zeros((4, 3, 3))
     actions[:, 1, 1] = 1  # the middle action is timely

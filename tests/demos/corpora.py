@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from dialrl.config.compose import compose
-from dialrl.demos import corpus, settings
+from dialrl.demos import corpus
 from dialrl.runs.policies import load_fixed_policy
 
 FORMAT_V1 = Path(__file__).with_name("format_v1.jsonl")
@@ -23,8 +23,7 @@ def loaded(sim="pydial", algo="handcrafted", noise=0.0, domain=None):
 
 
 def load(path, kind="file", simulator=None):
-    demos = compose("train", {"demos": kind, "demos.path": path})["demos"]
-    return corpus.load(settings.check(demos, {"name": "tracer"}), simulator or loaded().simulator)
+    return corpus.read(kind, Path(path), simulator or loaded().simulator, ("belief",))
 
 
 def assert_same(one, other):

@@ -48,6 +48,7 @@ def test_collected_dialogues_read_back_exactly(dialrl, tmp_path, sim, algo, nois
     assert_round_trip(dialrl, tmp_path / "new" / "mine.jsonl", sim=sim, algo=algo, noise=noise)
 
 
+@pytest.mark.slow
 def test_real_movies_whose_names_differ_by_a_space_read_back_exactly(dialrl, tmp_path, real_data):
     setting = {"sim": "tcbot", "algo": "handcrafted", "noise": 0.3, "domain": "TCBotMovies"}
     assert_round_trip(dialrl, tmp_path / "mine.jsonl.gz", **setting)

@@ -32,7 +32,7 @@ def made_up(dialogues=60):
 def taught_by(examples, **demos):
     chosen = {f"demos.{key}": value for key, value in demos.items()}
     config = compose("train", {"demos": "simulated", "algo.hidden": "[16]", **chosen})
-    found = settings.check(config["demos"], config["algo"])
+    found = settings.check(config["demos"], config["algo"], config["sim"])
     taught = Demonstrations(found, build_agent(config["algo"], SPEC), Corpus(examples, 0, {}))
     return taught, first_weights(taught.plain_agent)
 
@@ -186,6 +186,7 @@ def test_a_bad_corpus_leaves_no_run_folder(dialrl, tmp_path):
     assert not out.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("demos", "floor"), [("simulated", 0.9), ("dstc2", 0.75)])
 def test_the_pretrained_policy_starts_well(dialrl, tmp_path, real_data, demos, floor):
     words = "domain=CamRestaurants", "train.dialogues=0", f"out={tmp_path / 'run'}"

@@ -4,8 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from dialrl.agents.registry import build_agent
-from dialrl.simulators.registry import build_simulator, load_domain
+from dialrl.registry import build_agent, build_simulator, load_domain
 from dialrl.training import loop
 from dialrl.training.evaluate import evaluate
 from dialrl.training.policies import Learned
