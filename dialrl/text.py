@@ -16,11 +16,11 @@ _LONGEST_YAML_VALUE = 20_000
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_STEERING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_STEERING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """The text with a question mark for each character that a terminal would obey."""
+    """The text with a question mark for each character that a terminal would obey or refuse."""
     return _STEERING.sub("?", text)
 
 
@@ -50,14 +50,20 @@ def some(items: list[str], shown: int = 4) -> str:
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """` Did you mean X?`, or nothing if no choice is close. A dotted key also goes by its end."""
-    from rapidfuzz import fuzz, process
+    from rapidfuzz import fuzz
 
     choices = list(choices)
     spellings = {choice.rpartition(".")[2].casefold(): choice for choice in choices}
     spellings |= {choice.casefold(): choice for choice in choices}
     wanted = word[:200].casefold()
-    close = process.extractOne(wanted, list(spellings), scorer=fuzz.ratio, score_cutoff=66)
-    return f" Did you mean {spellings[close[0]]}?" if close else ""
+    section = wanted[: wanted.rfind(".") + 1]  # that both start with it says nothing
+
+    def likeness(spelling: str) -> float:
+        shared = len(section) if spelling.startswith(section) else 0
+        return fuzz.ratio(wanted[shared:], spelling[shared:])
+
+    closest = max(spellings, key=likeness, default="")
+    return f" Did you mean {spellings[closest]}?" if closest and likeness(closest) >= 66 else ""
 
 
 def read_yaml(path: Path, *, as_text: bool = False) -> Any:

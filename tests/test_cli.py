@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -5,9 +6,11 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from rich.table import Table
 
 from dialrl.cli import COMMANDS
 from dialrl.commands.completion import completions
+from dialrl.terminal.console import console, quoted
 
 ROOT = Path(__file__).parents[1]
 
@@ -73,7 +76,9 @@ def test_running_out_of_memory_gets_a_plain_line(dialrl, monkeypatch):
 
 
 def test_help_and_mistakes_do_not_wait_for_jax(tmp_path):
-    lines = [*MISTAKES, *(f"{command} --help" for command in COMMANDS)]
+    # Only an agent's class can say whether it learns from demonstrations.
+    mistakes = [line for line in MISTAKES if "demos=" not in line]
+    lines = [*mistakes, *(f"{command} --help" for command in COMMANDS)]
     script = f"""
 import contextlib, sys
 from dialrl.cli import main
@@ -140,3 +145,56 @@ def test_the_wheel_lists_every_package_and_data_file():
         for path in ROOT.joinpath(*package.split(".")).glob(pattern)
     }
     assert files == shipped
+
+
+@pytest.mark.parametrize(
+    "line", ["{}", "train domain={}", "train algo={}", "eval checkpoint={}", "train --{}"]
+)
+def test_no_escape_reaches_the_terminal_in_a_mistake(dialrl, line):
+    status, _, err = dialrl(*line.format("a\x1b]0;b\x07\x9b\u202e").split())
+    assert (status, "]0;b" in err, err.replace("\n", "").isprintable()) == (1, True, True)
+
+
+def test_no_escape_reaches_the_terminal_in_a_table(capsys):
+    console.print(Table("a\x1b[2Jb"))
+    assert "a?[2Jb" in capsys.readouterr().out
+
+
+def test_a_printed_path_can_be_pasted_whatever_its_bytes():
+    path = os.fsdecode(b"it's \xff\x1b\\x")
+    echoed = subprocess.run(["bash", "-c", f"printf %s {quoted(path)}"], capture_output=True)
+    assert (quoted(path).isprintable(), echoed.stdout) == (True, os.fsencode(path))
+
+
+def test_an_ascii_locale_can_name_any_file(tmp_path):
+    (tmp_path / "é/algo").mkdir(parents=True)
+    (tmp_path / "é/algo/mine.yaml").write_text("defaults: [dqn, _self_] # é", encoding="utf-8")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    words = ["train", "algo=mine", "out=é", "--cfg", "job", "--config-dir", tmp_path / "é"]
+    printed = subprocess.check_output([sys.executable, "-m", "dialrl", *words], env=ascii_only)
+    assert b"out: \\xe9\n" in printed
+
+
+@pytest.mark.parametrize(
+    ("source", "last_line"),
+    [("import json\njson.loads('[')", "JSONDecodeError"), ("def broken(:", "SyntaxError")],
+)
+def test_a_mistake_in_a_users_code_shows_only_their_traceback(
+    dialrl, tmp_path, monkeypatch, source, last_line
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr("dialrl.registry._registered", {"algo": {}, "sim": {}})
+    Path("conf/sim").mkdir(parents=True)
+    Path("conf/sim/mine.yaml").write_text("_target_: faulty_code.Simulator\nfamily: paper")
+    Path("faulty_code.py").write_text(source)
+    status, _, err = dialrl("train", "sim=mine", "--config-dir", "conf")
+    assert (status, re.findall(r'File ".*/(.*)"', err)) == (1, ["faulty_code.py"])
+    assert last_line in err.splitlines()[-1]
+    assert not Path("outputs").exists()
+
+
+def test_help_explains_the_keys_of_a_named_preset(dialrl):
+    out = " ".join(dialrl("train", "algo=dqn", "--help").out.split())
+    assert re.search(r"algo.duelling=false \w.* \(bool\)", out)
+    assert "seeds=1 how many consecutive seeds" in out

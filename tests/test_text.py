@@ -13,6 +13,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(
 def test_the_closest_choice_is_suggested_in_its_own_spelling():
     assert suggestion("camrestaurant", ["CamRestaurants"]) == " Did you mean CamRestaurants?"
     assert suggestion("discont", ["noise", "algo.discount"]) == " Did you mean algo.discount?"
+    assert suggestion("algo.zeta", ["algo.replay"]) == ""
     assert suggestion("zebra", ["noise", "algo.discount"]) == ""
 
 

@@ -279,11 +279,10 @@ def _refuse_unlimited(merged: Defaults) -> None:
             continue
         if section == "experiment":  # the planning of a sweep checks it
             continue
-        if hint := suggestion(key, merged.limits):
-            raise UserError(f"Nothing reads the key {key}.{hint}")
         raise UserError(
-            f"Nothing reads the key {key}. If your own class does, name that with `_target_:`, or "
-            f"add `{name or key}: RANGE` under `limits:`.\nOtherwise remove it."
+            f"The key {key} has no limit, so nothing is known to read it."
+            f"{suggestion(key, merged.limits)}\nIf your own class reads it, name that with "
+            f"`_target_:`, or add `{name or key}: RANGE` under `limits:`."
         )
 
 

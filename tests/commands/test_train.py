@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shlex
 import signal
@@ -11,6 +12,7 @@ import pytest
 from dialrl.backend.caches import Cache
 from dialrl.runs.records import read_run, read_summary
 from dialrl.runs.train import train
+from dialrl.signals import Stop
 from dialrl.terminal import baselines, console, display
 from dialrl.terminal.baselines import Baselines
 from dialrl.terminal.display import chart
@@ -106,3 +108,28 @@ def test_the_baselines_process_ends_when_the_runs_does(small_run):
     task = [str(small_run), read_run(small_run).config, None, ["random"] * 100_000]
     process.communicate(json.dumps(task).encode() + b"\n")  # a killed run's pipe closes likewise
     assert process.returncode == 0
+
+
+def test_the_chart_can_do_with_ascii():
+    drawn = chart({0: 0.0, 100: 1.0}, 100, {"green": 0.5}, 25, 5, ascii_only=True).plain
+    assert drawn.isascii()
+    assert {"*", "-"} <= set(drawn)
+
+
+def test_a_run_is_finished_and_saved_when_its_reader_leaves(dialrl, tmp_path, monkeypatch):
+    reading, writing = os.pipe()
+    os.close(reading)
+    run = tmp_path / os.fsdecode(b"not \xff UTF-8")
+    with open(writing, "w") as pipe:
+        monkeypatch.setattr(sys, "stdout", pipe)
+        assert dialrl("train", *small.words(), f"out={run}").status == 0
+    assert read_run(run).summary["finished"]
+
+
+def test_a_long_wait_for_a_program_is_called_compiling_once(capsys, monkeypatch):
+    monkeypatch.setattr(display, "_LOADING_SECONDS", 0)
+    with display.run_display(Stop()) as listener:
+        for seed in (0, 1):
+            listener.compiling(seed)
+            listener._timer.join()
+    assert capsys.readouterr().out == "Compiling...\n"

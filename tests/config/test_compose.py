@@ -162,3 +162,26 @@ def test_a_faulty_preset_is_refused_with_the_mend(tmp_path, group, text, cause):
     (tmp_path / group / "mine.yaml").write_text(text)
     with pytest.raises(UserError, match=cause):
         sweeps.plan("train", "", {group: "mine"}, Presets(str(tmp_path)))
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("range(0,0.4,0.1)", "0.0 0.1 0.2 0.3"),
+        ("range(0,0.45,0.15)", "0.0 0.15 0.3"),
+        ("range(0.3,0,-0.1)", "0.3 0.2 0.1"),
+        ("range(1,8,3)", "1 4 7"),
+    ],
+)
+def test_a_range_leaves_out_its_end(text, values):
+    assert choices("noise", text) == values.split()
+
+
+def test_a_sweep_reads_each_file_once_and_plans_what_each_job_would_alone(monkeypatch):
+    presets, loads = Presets(), []
+    layers = presets.loader.layers
+    monkeypatch.setattr(presets.loader, "layers", lambda *a: loads.append(a) or layers(*a))
+    swept = {"algo": "tracer,dqn", "noise": "0,0.3", "seed": "range(50)"}
+    jobs = sweeps.plan("train", "", swept, presets).jobs
+    assert len(loads) <= 3
+    assert [job.config for job in jobs[::49]] == [compose("train", j.settings) for j in jobs[::49]]
