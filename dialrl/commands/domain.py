@@ -24,8 +24,7 @@ from rich.table import Table
 
 from dialrl.errors import UserError
 from dialrl.files import write_atomically
-from dialrl.terminal.console import command_line, console, say, scores_text
-from dialrl.terminal.flags import Parser
+from dialrl.terminal.console import Parser, command_line, console, say, scores_text
 from dialrl.text import parse_yaml, some, tidy
 
 if TYPE_CHECKING:

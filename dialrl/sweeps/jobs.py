@@ -28,7 +28,6 @@ from dialrl.signals import Stop
 from dialrl.sweeps.plan import Job, unedited_domain
 
 STOP_FLAG = ".stop"
-SUBMITIT = ("SlurmLauncher", "LocalLauncher")
 
 _shapes: dict[Path, Config] = {}  # of the last job of each sweep that this process ran
 
@@ -86,12 +85,13 @@ class Worker(NamedTuple):
 
     def run(self, job: Job) -> None:
         """The outcome, a failure included, is left in the sweep's folder."""
-        if self.launcher in SUBMITIT:
-            return self._run_until_requeued(job)
-        # The jobs of a cluster are meant to outlive the leader.
         is_local = self.launcher in ("BasicLauncher", "JoblibLauncher")
         is_leader = is_local and os.getpid() == self.leader
-        if is_local and not is_leader:
+        if not is_leader:
+            gc.set_threshold(200_000)  # as in `cli.program`
+        if self.launcher in ("SlurmLauncher", "LocalLauncher"):
+            return self._run_until_requeued(job)
+        if is_local and not is_leader:  # the jobs of a cluster are meant to outlive the leader
             _exit_with(self.leader)
         stop = Stop(self.folder / STOP_FLAG, leads=False)
         with nullcontext() if is_leader else stop.on_signals():

@@ -4,7 +4,9 @@ import json
 import logging
 import os
 import re
+import tempfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,12 +75,17 @@ def swept_by(launcher: Launcher) -> Overrides:
     return from_words(f"{key}={text}".replace(" ", "") for key, text in params.items())
 
 
+def _side_by_side(launcher: Launcher, jobs: int) -> int:
+    """As in joblib, `n_jobs` of -1 means a process for each core, and -2 one fewer."""
+    wanted = launcher.settings.get("n_jobs", jobs)
+    return max(1, min(jobs, wanted if wanted > 0 else available_cores() + 1 + wanted))
+
+
 def _worker(launcher: Launcher, sweep: Sweep, folder: Path, jobs: int, presets: Presets) -> Worker:
     """Jobs that run side by side divide the cores. Slurm confines each to its own."""
     cores = None
     if launcher.kind not in ("BasicLauncher", "SlurmLauncher"):
-        workers = launcher.settings.get("n_jobs", jobs)
-        cores = max(1, available_cores() // max(1, min(jobs, workers if workers > 0 else jobs)))
+        cores = max(1, available_cores() // _side_by_side(launcher, jobs))
     here = presets.config_dir, os.getcwd(), os.getpid()
     return Worker(sweep.command, sweep.typed, folder, launcher.kind, cores, *here)
 
@@ -92,12 +99,23 @@ def launch(
         for job in jobs:
             worker.run(job)
         return
+    if launcher.kind == "JoblibLauncher":  # so each process pays that cost once, and takes turns
+        with tempfile.TemporaryDirectory() as claims:
+            processes = [claims] * _side_by_side(launcher, len(jobs))
+            return launcher.launch(folder, partial(_run_unclaimed, worker, jobs), processes)
     try:
         launcher.launch(folder, worker, [json.dumps(job._asdict()) for job in jobs])
     except Exception:
         if launcher.kind == "SlurmLauncher":
             _wait_for_slurm(launcher.settings["submitit_folder"])
         raise
+
+
+def _run_unclaimed(worker: Worker, jobs: list[Job], number: int, words: list[str]) -> None:
+    for job in jobs:
+        with suppress(FileExistsError):
+            Path(words[0], job.folder).touch(exist_ok=False)
+            worker.run(job)
 
 
 def _wait_for_slurm(folders: str) -> None:

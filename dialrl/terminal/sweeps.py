@@ -35,6 +35,7 @@ from dialrl.terminal.console import (
     with_interval,
 )
 from dialrl.terminal.display import progress_bar, say_stopped
+from dialrl.text import printable
 
 Report = Callable[[Path, str], None]  # given a folder of runs, and a title
 
@@ -221,7 +222,7 @@ def _say_table(statuses: list[Status]) -> None:
     keys = list(dict.fromkeys(key for status in statuses for key in status.job.settings))
     table = Table("job", *keys, *SCORES, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for status in statuses:
-        settings = [short_path(status.job.settings.get(key, "")) for key in keys]
+        settings = [printable(short_path(status.job.settings.get(key, ""))) for key in keys]
         if status.finished and status.summary:
             scores = [with_interval(status.summary, name) for name in SCORES]
         else:

@@ -1,3 +1,0 @@
-from dialrl.terminal.console import Parser
-
-__all__ = ["Parser"]
