@@ -13,8 +13,8 @@ update_every: ${by_sim:{paper:2,tcbot:100}} # dialogues in a round
 
 double: false # the online network picks the next action and the target network values it
 duelling: false # Q is a value plus centred advantages
-loss: ${by_sim:{paper:huber,tcbot:squared}}
-optimiser: ${by_sim:{paper:adam,tcbot:rmsprop}}
+loss: ${by_sim:{paper:huber,tcbot:squared}} # of the TD error
+optimiser: ${by_sim:{paper:adam,tcbot:rmsprop}} # RMSProp has TC-Bot's constants
 weight_decay: ${by_sim:{paper:0.0,tcbot:0.001}} # L2 on the weights, over the minibatch's size
 target_rate: ${by_sim:{paper:0.02,tcbot:1.0}} # tau: the target's step after each round; 1 copies
 replay: ${by_sim:{paper:1000,benchmark:6000,tcbot:100000}} # turns kept
@@ -42,8 +42,8 @@ limits:
   updates: int [1, 10000]
   update_unit: one of minibatch, pass
   prioritised: bool
-  priority_exponent: float [0, 1]
-  correction_start: float [0, 1]
+  priority_exponent: float [0, 1]; if prioritised is true
+  correction_start: float [0, 1]; if prioritised is true and priority_exponent is not 0
   rule_dialogues: int [0, 10000]
   flush: bool
-  flush_success: float [0, 1]
+  flush_success: float [0, 1]; if flush is true

@@ -17,6 +17,11 @@ step_rule: divergence # a true natural-gradient step; or the paper's `adam`
 learning_rate: 0.0002 # the first step's size, as a mean KL divergence; or Adam's rate
 step_halving: 100.0 # after n updates, a `divergence` step's length is divided by 1 + n / this
 
+refuses:
+  tcbot: >-
+    random play almost never succeeds there, and its update cannot hold a policy to the rule agent.
+    Use algo=tracer, a2c or acer.
+
 limits:
   minibatch: int [2, replay]
   ridge: float [0.000001, inf)
@@ -24,4 +29,4 @@ limits:
   row_entropy: float [0, inf)
   entropy_weight: float [0, inf)
   step_rule: one of adam, divergence
-  step_halving: float (0, inf)
+  step_halving: float (0, inf); if step_rule is divergence

@@ -12,5 +12,5 @@ limits:
   discount: float (0, 1]
   target: one of dialogue, to_go
   explore_scale: float [0, inf)
-  test_scale: float [0, inf)
+  test_scale: float [0, inf); when acting
   update_every: int [1, 1000]

@@ -5,6 +5,6 @@ defaults:
   - _self_
 
 name: tracer
-# The benchmark has no TRACER, so these are the paper's everywhere.
-hidden: [130, 50]
-epsilon_start: 0.3
+# The benchmark has no TRACER, so it has the paper's values too.
+hidden: ${by_sim:{paper:[130,50],tcbot:[128]}}
+epsilon_start: ${by_sim:{paper:0.3,tcbot:0.0}}

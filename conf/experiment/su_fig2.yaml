@@ -5,4 +5,4 @@ seeds: 5
 experiment:
   title: "Su et al. (2017), Figure 2: learning from scratch"
   sweeps:
-    - algo=a2c,a2c_er,tracer,dqn,gpsarsa,enacer
+    - algo=a2c,a2c_er,tracer,ddqn,gpsarsa,enacer

@@ -11,9 +11,8 @@ from dialrl.agents.parts.natural_gradient import Factors
 from dialrl.agents.parts.networks import Network, activations, dense
 from dialrl.agents.parts.packing import Batch, Turns
 from dialrl.agents.returns import discounted_sum
-from dialrl.agents.softmax_agent import Learner, Model, SoftmaxAgent
-from dialrl.backend.draws import Key
-from dialrl.core import Dialogues, Statistics, static
+from dialrl.agents.softmax_agent import Model, SoftmaxAgent
+from dialrl.core import Statistics, static
 from dialrl.errors import UserError
 
 _LARGEST_SYSTEM = 1024  # equations; memory grows with their square
@@ -44,10 +43,6 @@ class ENACER(SoftmaxAgent, kw_only=True):
             )
         factors = sizes.turn(self.spec, self.views) + 2 * sum(self.hidden) + self.minibatch
         sizes.check_memory(minibatch=self.minibatch * self.spec.max_steps * factors)
-
-    def warm_start(self, learner: Learner, dialogues: Dialogues, key: Key) -> Learner:
-        """It imitates only at the start, since its update takes no supervised loss."""
-        return super().warm_start(learner, dialogues, key)._replace(rules=None)
 
     def heads(self) -> dict[str, int]:
         return {"policy": self.spec.actions}

@@ -7,7 +7,7 @@ import pytest
 from flax import struct
 
 from dialrl.agents.parts.networks import dense, features
-from dialrl.backend.draws import seed_key
+from dialrl.backend.draws import fold, seed_key
 from tests.agents.examples import dialogues, flat, make, whole
 
 LENGTHS = [20, 1, 17, 19, 20, 3, 18, 20, 20, 9, 12]  # more than one chunk
@@ -130,3 +130,24 @@ def test_updates_wait_for_the_warm_up_and_then_take_in_an_extra_loss():
     assert (idle["push"], busy["push"]) == (0, 1)
     moved = flat(agent.weights(updated)) - flat(agent.weights(new))
     np.testing.assert_allclose(moved, -agent.learning_rate, rtol=1e-3)
+
+
+def test_a_rule_start_imitates_softly_and_every_update_holds_the_policy_to_it():
+    agent = make("a2c", sim="tcbot", hidden=[16], rule_smoothing=0.2, learning_rate=0.01)
+    shown = dialogues(LENGTHS)._replace(extras=None)
+    shown = shown._replace(action=0 * shown.action, legal=np.ones_like(shown.legal))
+    paid_for_another = shown._replace(action=shown.action + 1, reward=1.0 * shown.mask)
+
+    @jax.jit
+    def chances(agent):
+        def update(learner, number):
+            logits = agent.logits(agent.weights(learner), shown.views)[0]
+            chance = jax.nn.softmax(logits)[:, 0].mean()
+            return agent.learn(learner, paid_for_another, number, fold(key, number))[0], chance
+
+        key = seed_key(0)
+        return jax.lax.scan(update, agent.warm_start(agent.init(key), shown, key), np.arange(50))[1]
+
+    held, free = (chances(agent.replace(rule_weight=w, critic_weight=0.0)) for w in (500.0, 0.0))
+    assert held[0] == pytest.approx(0.8 + 0.2 / 4, abs=0.05)
+    assert free[-1] < 0.1 < 0.7 < held[-1]

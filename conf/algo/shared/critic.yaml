@@ -1,6 +1,6 @@
 # Keys of every agent that trains a critic beside its policy.
-entropy_weight: 0.01 # of the policy's entropy, as a bonus
-critic_weight: 0.25 # of the squared error
+entropy_weight: ${by_sim:{paper:0.01,tcbot:0.003}} # of the policy's entropy, as a bonus
+critic_weight: ${by_sim:{paper:0.25,tcbot:1.0}} # of the squared error
 reduction: mean # losses over dialogues and the divergence over turns; or `sum` both
 
 limits:

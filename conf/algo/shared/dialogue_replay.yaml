@@ -1,7 +1,7 @@
 # Keys of every agent that replays whole dialogues.
-replay: 1000 # dialogues kept
-minibatch: 64 # dialogues in each update
-warm_up: 192 # collected before the first update
+replay: ${by_sim:{paper:1000,tcbot:128}} # dialogues kept
+minibatch: ${by_sim:{paper:64,tcbot:32}} # dialogues in each update
+warm_up: ${by_sim:{paper:192,tcbot:64}} # collected before the first update
 warm_up_unit: dialogues # or `turns`, as in PyDial
 
 limits:
@@ -9,4 +9,4 @@ limits:
   minibatch: int [1, replay]
   update_every: int [1, replay]
   warm_up: int [0, 1000000000]
-  warm_up_unit: one of dialogues, turns
+  warm_up_unit: one of dialogues, turns; if warm_up is not 0

@@ -1,9 +1,9 @@
 # Keys of every agent with a trust region.
-trust_region: true
-trust_bound: 0.01 # xi: the most that a step may raise the divergence from the average policy
+trust_region: true # project the policy gradient g, given the gradient k of KL(average || policy)
+trust_bound: 0.01 # xi: the bound on k.g, before Adam rescales it; the other losses go round it
 average_rate: 0.02 # alpha: the share of the new weights in the average policy
 
 limits:
   trust_region: bool
-  trust_bound: float [0, inf)
-  average_rate: float (0, 1]
+  trust_bound: float [0, inf); if trust_region is true
+  average_rate: float (0, 1]; if trust_region is true
