@@ -1,5 +1,6 @@
 """DQN (Mnih et al., 2015), with double targets, a duelling head and priorities as switches."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -8,14 +9,15 @@ import optax
 from jaxtyping import Array, Bool, Float, Int
 
 from dialrl.agents import losses
-from dialrl.agents.parts import networks, sizes
+from dialrl.agents.parts import sizes
 from dialrl.agents.parts.exploration import annealed, epsilon_greedy, greedy
-from dialrl.agents.parts.networks import Network, dense, duelling, features
+from dialrl.agents.parts.networks import Network, clipped, dense, duelling, features, new_network
 from dialrl.agents.parts.replay import Transitions, TurnReplay
 from dialrl.backend.draws import Draws, Key, fold
 from dialrl.core import Agent, Dialogues, Observation, Statistics, Views, static
 
 _LEAST_PRIORITY = 1e-3  # so that a turn with no error is still replayed now and then
+_TCBOT_RMSPROP = partial(optax.rmsprop, decay=0.999, eps=1e-8)
 
 
 class Learner(NamedTuple):
@@ -37,7 +39,7 @@ class DQN(Agent, kw_only=True):
     initialiser: str = static()
     head_scale: float
     learning_rate: float
-    max_gradient_norm: float
+    max_gradient_norm: float = static()
     discount: float
     normalise_rewards: bool = static()
     epsilon_start: float
@@ -65,7 +67,7 @@ class DQN(Agent, kw_only=True):
     def new_weights(self, key: Key) -> Network:
         heads = {"q": self.spec.actions} | ({"value": 1} if self.duelling else {})
         layers = (*self.spec.view("belief").shape, *self.hidden)
-        return networks.new_network(Draws(key), layers, heads, self.initialiser, self.head_scale)
+        return new_network(Draws(key), layers, heads, self.initialiser, self.head_scale)
 
     def q_values(self, weights: Network, views: Views) -> Float[Array, "*turns actions"]:
         shared = features(weights, views["belief"])
@@ -73,9 +75,8 @@ class DQN(Agent, kw_only=True):
         return duelling(dense(weights["value"], shared), q) if self.duelling else q
 
     def new_optimiser(self) -> optax.GradientTransformation:
-        if self.optimiser == "rmsprop":
-            return optax.rmsprop(self.learning_rate, decay=0.999, eps=1e-8)  # TC-Bot's
-        return optax.adam(self.learning_rate)
+        make = _TCBOT_RMSPROP if self.optimiser == "rmsprop" else optax.adam
+        return clipped(make(self.learning_rate), self.max_gradient_norm)
 
     def check(self) -> None:
         turn = sizes.turn(self.spec, self.views)
@@ -161,10 +162,8 @@ class DQN(Agent, kw_only=True):
                 priority = (jnp.abs(error) + _LEAST_PRIORITY) ** self.priority_exponent
                 priorities = priorities.at[rows].set(priority)
             gradient = self._with_weight_decay(gradient, weights)
-            weights, optimiser = networks.apply_gradient(
-                self.new_optimiser(), weights, optimiser, gradient, self.max_gradient_norm
-            )
-            return weights, optimiser, priorities, total + loss
+            change, optimiser = self.new_optimiser().update(gradient, optimiser)
+            return optax.apply_updates(weights, change), optimiser, priorities, total + loss
 
         weights, optimiser, priorities, total = jax.lax.fori_loop(
             0, batches, update, (learner.weights, learner.optimiser, learner.priorities, 0.0)

@@ -17,7 +17,7 @@ from dialrl.agents.parts.networks import Network, dense, duelling, new_layer
 from dialrl.agents.parts.recurrent import VIEWS, Memory, Tracker
 from dialrl.agents.parts.replay import Span, TurnReplay, Windows, draw_spans, read_windows
 from dialrl.backend.draws import Draws, Key
-from dialrl.core import Agent, Dialogues, Observation, Statistics, static
+from dialrl.core import Agent, Dialogues, Observation, Statistics, Views, static
 
 Hidden = Float[Array, "steps batch units"]
 
@@ -155,13 +155,13 @@ class DRQN(Agent, kw_only=True):
     def act(
         self, weights: Network, memory: Memory, observation: Observation, key: Key
     ) -> tuple[Int[Array, ""], Memory]:
-        q, memory = self._q_and_memory(weights, memory, observation)
+        q, memory = self._step(weights, memory, observation.views)
         return greedy(q, observation.legal), memory
 
     def action_values(
         self, weights: Network, memory: Memory, observation: Observation
     ) -> dict[str, Float[Array, "actions"]]:
-        return {"Q": self._q_and_memory(weights, memory, observation)[0]}
+        return {"Q": self._step(weights, memory, observation.views)[0]}
 
     def explore(
         self,
@@ -171,7 +171,7 @@ class DRQN(Agent, kw_only=True):
         dialogues_seen: Int[Array, ""],
         key: Key,
     ) -> tuple[Int[Array, ""], Memory, None]:
-        q, memory = self._q_and_memory(learner.weights, memory, observation)
+        q, memory = self._step(learner.weights, memory, observation.views)
         epsilon = annealed(
             self.epsilon_start, self.epsilon_end, self.epsilon_dialogues, dialogues_seen
         )
@@ -241,17 +241,22 @@ class DRQN(Agent, kw_only=True):
     def td_loss(
         self, weights: Network, memory: Memory, batch: Windows, next_q_target: Array
     ) -> Float[Array, ""]:
-        hidden = self.hidden_states(weights, memory, batch)
-        q = self.q_values(weights, hidden)
+        now = jax.tree.map(lambda view: view[:-1], batch.views)
+        memories = self.layer.unroll(weights, memory, now)
+        q, next_q = self.q_values(weights, memories["hidden"]), next_q_target
+        if self.double:  # the turn after the window only picks an action, so it has no gradient
+            views, memory = jax.tree.map(lambda steps: steps[-1], (batch.views, memories))
+            after = self._step(*jax.lax.stop_gradient((weights, memory, views)))[0]
+            next_q = jnp.concatenate([q[1:], after[None]])
         wanted = losses.double_q_target(
-            q[1:] if self.double else next_q_target,
+            next_q,
             next_q_target,
             next_legal=batch.next_legal,
             reward=batch.reward / (self.spec.success_reward if self.normalise_rewards else 1),
             discount=jnp.where(batch.last, 0, self.discount),
         )
-        error = wanted - losses.chosen(q[:-1], batch.action)
-        sparsity = self.hidden_l1 * jnp.abs(hidden[:-1]).sum(-1)
+        error = wanted - losses.chosen(q, batch.action)
+        sparsity = self.hidden_l1 * jnp.abs(memories["hidden"]).sum(-1)
         return losses.mean_where(batch.mask, losses.td_loss(error, self.loss) + sparsity)
 
     @property
@@ -262,10 +267,9 @@ class DRQN(Agent, kw_only=True):
     def _adam(self) -> optax.GradientTransformation:
         return optax.chain(optax.clip(self.gradient_clip), optax.scale_by_adam())
 
-    def _q_and_memory(
-        self, weights: Network, memory: Memory, observation: Observation
-    ) -> tuple[Array, Memory]:
-        memory = self.layer.advance(weights, memory, self.layer.drive(weights, observation.views))
+    def _step(self, weights: Network, memory: Memory, views: Views) -> tuple[Array, Memory]:
+        """Q and the memory after one more turn."""
+        memory = self.layer.advance(weights, memory, self.layer.drive(weights, views))
         return self.q_values(weights, memory["hidden"]), memory
 
     def _store(self, learner: Learner, fresh: Dialogues) -> Learner:

@@ -8,7 +8,7 @@ from jaxtyping import Array, Float
 from dialrl.agents import losses
 from dialrl.agents.parts import natural_gradient, sizes
 from dialrl.agents.parts.natural_gradient import Factors
-from dialrl.agents.parts.networks import Network, activations, dense
+from dialrl.agents.parts.networks import Network, activations, backpropagate, clipped, dense
 from dialrl.agents.parts.packing import Batch, Turns
 from dialrl.agents.returns import discounted_sum
 from dialrl.agents.softmax_agent import Model, SoftmaxAgent
@@ -50,7 +50,8 @@ class ENACER(SoftmaxAgent, kw_only=True):
     def new_optimiser(self) -> optax.GradientTransformation:
         if self.step_rule == "adam":
             return super().new_optimiser()
-        return optax.sgd(lambda updates: 1 / (1 + updates / self.step_halving))
+        shrinking = optax.sgd(lambda updates: 1 / (1 + updates / self.step_halving))
+        return clipped(shrinking, self.max_gradient_norm)
 
     # A GPU would multiply in TF32, whose rounding errors outweigh a small ridge.
     @jax.default_matmul_precision("highest")
@@ -87,7 +88,8 @@ class ENACER(SoftmaxAgent, kw_only=True):
 
         error, (log_pi, entropy) = jax.grad(row, has_aux=True)(logits)
         member = jax.nn.one_hot(turns.dialogue, dialogues) * timeline.mask[:, None]
-        factors = natural_gradient.backpropagate(weights, layers, "policy", error, member)
+        inputs, errors = backpropagate(weights, layers, {"policy": error[:, None]})
+        factors = Factors(inputs, {name: error[:, 0] for name, error in errors.items()}, member)
 
         importance, statistics = self.importance(log_pi, turns)
         reward = self.scaled(turns.reward)

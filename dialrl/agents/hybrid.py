@@ -87,5 +87,5 @@ class Hybrid(DRQN, kw_only=True):
             if name == "user_act":
                 total += optax.softmax_cross_entropy(logits, truth)
             else:
-                total += optax.sigmoid_binary_cross_entropy(logits, truth).sum(-1)
+                total += (jax.nn.softplus(logits) - truth * logits).sum(-1)  # binary cross-entropy
         return losses.mean_where(batch.continued if ahead else batch.mask, total)

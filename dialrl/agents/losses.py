@@ -97,10 +97,9 @@ def trust_region_step(
 
     Equation 6 of Su et al. (2017), where k is `divergence_gradient`.
     """
-    # Any multiple of k and the bound gives the same z. This one keeps k.k from underflowing, and
-    # as a power of two it rounds nothing.
-    largest = optax.tree.max(jax.tree.map(jnp.abs, divergence_gradient))
-    factor = jnp.ldexp(1.0, -jnp.frexp(jnp.maximum(largest, _TINY))[1])
+    # Any multiple of k and the bound gives the same z. This one keeps k.k from underflowing.
+    size = optax.tree.norm(divergence_gradient, ord=1)
+    factor = 1 / jnp.maximum(size, _TINY)
     k = optax.tree.scale(factor, divergence_gradient)
     excess = optax.tree.vdot(k, ascent) - factor * bound
     active = excess > 0

@@ -11,7 +11,7 @@ from dialrl.agents import losses
 from dialrl.agents.parts import sizes
 from dialrl.agents.parts.exploration import annealed, epsilon_greedy, greedy, with_exploration
 from dialrl.agents.parts.imitation import Pool, SupervisedLoss
-from dialrl.agents.parts.networks import Network, apply_gradient, dense, features, new_network
+from dialrl.agents.parts.networks import Network, clipped, dense, features, new_network
 from dialrl.agents.parts.packing import Batch, Turns
 from dialrl.agents.parts.replay import DialogueReplay
 from dialrl.agents.returns import ImportanceWeights, importance_weights
@@ -50,7 +50,7 @@ class SoftmaxAgent(Agent, kw_only=True):
     initialiser: str = static()
     head_scale: float
     learning_rate: float
-    max_gradient_norm: float
+    max_gradient_norm: float = static()
     discount: float
     normalise_rewards: bool = static()
     epsilon_start: float
@@ -87,13 +87,12 @@ class SoftmaxAgent(Agent, kw_only=True):
         raise NotImplementedError
 
     def step(self, model: Model, gradient: Network) -> Model:
-        weights, optimiser = apply_gradient(
-            self.new_optimiser(), model.weights, model.optimiser, gradient, self.max_gradient_norm
-        )
+        change, optimiser = self.new_optimiser().update(gradient, model.optimiser)
+        weights = optax.apply_updates(model.weights, change)
         return model._replace(weights=weights, optimiser=optimiser)
 
     def new_optimiser(self) -> optax.GradientTransformation:
-        return optax.adam(self.learning_rate)
+        return clipped(optax.adam(self.learning_rate), self.max_gradient_norm)
 
     def new_model(self, weights: Network) -> Model:
         return Model(weights, self.new_optimiser().init(weights), None)

@@ -10,7 +10,7 @@ INPUTS = 2 * BLOCK + 10
 @jax.jit
 def products(rows, kernel, error):
     sparse = SparseRows.of(rows)
-    return sparse.times(kernel), sparse.add_gradients(kernel, error)
+    return sparse.times(kernel), sparse.add_gradient(kernel, error)
 
 
 @pytest.mark.parametrize("used", [0, 1, BLOCK, BLOCK + 1, INPUTS])

@@ -73,8 +73,7 @@ def fit(
     smoothing: float = 0.0,
 ) -> Statistics:
     """The cross-entropy and the accuracy, as weighted sums."""
-    views = turns.views if isinstance(turns.views, dict) else {"belief": turns.views}
-    logits = agent.logits(weights, views)
+    logits = agent.logits(weights, turns.views)
     log_pi = agent.log_policy(logits, turns.legal)
     surprise = losses.cross_entropy(log_pi, turns.action, turns.legal, smoothing)
     right = greedy(logits, turns.legal) == turns.action

@@ -27,21 +27,6 @@ class Factors(NamedTuple):
         return jax.tree.map(lambda stack: stack[index], self)
 
 
-def backpropagate(
-    network: Network,
-    activations: list[Array],
-    head: str,
-    error: Float[Array, "turns outputs"],
-    member: Float[Array, "turns dialogues"],
-) -> Factors:
-    """Carry the `error` at a head's outputs down through the hidden layers."""
-    names = [f"hidden{depth}" for depth in range(len(activations) - 1)] + [head]
-    inputs, errors = dict(zip(names, activations, strict=True)), {head: error}
-    for above, below in zip(names[:0:-1], names[-2::-1], strict=True):
-        errors[below] = jnp.where(inputs[above] > 0, errors[above] @ network[above]["kernel"].T, 0)
-    return Factors(inputs, errors, member)
-
-
 def gram(stack: Factors, chunks: Int[Array, ""]) -> Float[Array, "dialogues dialogues"]:
     """Phi Phi^T, where row n of Phi sums psi_t over dialogue n."""
     dialogues = stack.member.shape[-1]

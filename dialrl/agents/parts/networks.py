@@ -43,7 +43,9 @@ def new_network(
 
 
 def dense(layer: Layer, inputs: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
-    return inputs @ layer["kernel"] + layer["bias"]
+    # With more than two axes, XLA would transpose the errors to get the kernel's gradient.
+    rows = inputs.reshape(-1, inputs.shape[-1]) if inputs.ndim > 2 else inputs
+    return (rows @ layer["kernel"] + layer["bias"]).reshape(*inputs.shape[:-1], -1)
 
 
 def activations(
@@ -65,6 +67,18 @@ def features(
     return activations(network, inputs)[-1]
 
 
+def backpropagate(
+    network: Network, activations: list[Array], errors: dict[str, Array]
+) -> tuple[dict[str, Float[Array, "turns inputs"]], dict[str, Float[Array, "turns terms outputs"]]]:
+    """Each layer's inputs and errors, given the heads' errors for one or more terms at once."""
+    inputs, errors, above = dict.fromkeys(errors, activations[-1]), dict(errors), list(errors)
+    for depth in reversed(range(len(activations) - 1)):
+        name, active = f"hidden{depth}", activations[depth + 1][:, None] > 0
+        error = sum(errors[layer] @ network[layer]["kernel"].T for layer in above)
+        inputs[name], errors[name], above = activations[depth], jnp.where(active, error, 0), [name]
+    return inputs, errors
+
+
 def duelling(
     value: Float[Array, "*batch 1"], advantage: Float[Array, "*batch actions"]
 ) -> Float[Array, "*batch actions"]:
@@ -72,16 +86,6 @@ def duelling(
     return value + advantage - advantage.mean(-1, keepdims=True)
 
 
-def apply_gradient(
-    optimiser: optax.GradientTransformation,
-    weights: Network,
-    state: optax.OptState,
-    gradient: Network,
-    max_norm: float,
-) -> tuple[Network, optax.OptState]:
-    """One step of the optimiser, after clipping the gradient's norm. 0 sets no limit."""
-    norm = optax.tree.norm(gradient)
-    too_long = (max_norm > 0) & (norm > max_norm)
-    gradient = optax.tree.scale(jnp.where(too_long, max_norm / norm, 1), gradient)
-    step, state = optimiser.update(gradient, state)
-    return optax.apply_updates(weights, step), state
+def clipped(optimiser: optax.GradientTransformation, norm: float) -> optax.GradientTransformation:
+    """The optimiser, with longer gradients first scaled down to `norm`. 0 sets no limit."""
+    return optax.chain(optax.clip_by_global_norm(norm), optimiser) if norm else optimiser

@@ -5,14 +5,14 @@ columns, and the first layer is most of a network's arithmetic. So that layer sk
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Float, Int, PyTree
+from jaxtyping import Array, Float, Int
 
-from dialrl.agents.parts.networks import Network, activations, dense
+from dialrl.agents.parts.networks import Network, activations, backpropagate, dense
 from dialrl.agents.parts.packing import Batch, Turns
 from dialrl.core import Statistics
 
@@ -30,48 +30,55 @@ def summed_gradients(
 ) -> tuple[dict[str, Network], Statistics]:
     """The gradient of each term's sum over the batch, and the mean of each statistic.
 
-    `terms` is given the outputs of both networks. One forward pass serves all its gradients.
+    `terms` is given the outputs of both networks. All terms share one forward pass, and go back
+    through each layer in one product.
     """
-    kernel, above = weights["hidden0"]["kernel"], _with_first_kernel(weights, None)
-    average_kernel = average and average["hidden0"]["kernel"]
-
-    def totals(now: Outputs, of_average: Outputs | None, turns: Turns) -> tuple[Terms, Terms]:
-        return jax.tree.map(turns.timeline.total, terms(now, of_average, turns))
+    networks = (weights, average) if average else (weights,)
+    kernels = jnp.concatenate([network["hidden0"]["kernel"] for network in networks], 1)
 
     @jax.jit  # `zeros` and the loop then share one trace
-    def of_chunk(turns: Turns) -> tuple[SparseRows, dict[str, Array], tuple]:
+    def of_chunk(turns: Turns) -> tuple[SparseRows, Array, Network, tuple[Terms, Terms]]:
         beliefs = SparseRows.of(turns.views["belief"])
-        product, average_product = beliefs.times((kernel, average_kernel))
-        now, backward = jax.vjp(_outputs, above, product)
-        of_average = _outputs(average, average_product) if average else None
-        errors, statistics = jax.jacrev(totals, has_aux=True)(now, of_average, turns)
-        gradients = {}
-        for name in errors:
-            gradients[name], errors[name] = backward(errors[name])
-        return beliefs, errors, (gradients, statistics)
+        products = jnp.split(beliefs.times(kernels), len(networks), 1)
+        hidden, outputs = zip(*map(_forward, networks, products), strict=True)
 
-    def add_chunk(sums: tuple, turns: Turns) -> tuple:
-        beliefs, errors, rest = of_chunk(turns)
-        return beliefs.add_gradients(sums[0], errors), optax.tree.add(sums[1], rest)
+        def totals(now: Outputs) -> tuple[Array, tuple[Terms, Terms]]:
+            each = terms(now, outputs[1] if average else None, turns)
+            sums = jax.tree.map(turns.timeline.total, each)
+            return jnp.stack(jax.tree.leaves(sums[0])), sums
 
-    _, errors, rest = batch.zeros(of_chunk)
-    nothing = dict.fromkeys(errors, jnp.zeros_like(kernel)), rest
-    first, (gradients, sums) = batch.fold(add_chunk, nothing)
+        errors, sums = jax.jacrev(totals, has_aux=True)(outputs[0])
+        errors = {head: error.swapaxes(0, 1) for head, error in errors.items()}
+        inputs, errors = backpropagate(weights, [beliefs.rows, *hidden[0]], errors)
+        errors = {name: jax.lax.collapse(error, 1) for name, error in errors.items()}
+        gradients = {name: {"bias": error.sum(0)} for name, error in errors.items()}
+        for name in sorted(gradients.keys() - {"hidden0"}):
+            gradients[name]["kernel"] = inputs[name].T @ errors[name]
+        return beliefs, errors["hidden0"], gradients, sums
+
+    def add_chunk(carry: tuple, turns: Turns) -> tuple:
+        beliefs, error, *rest = of_chunk(turns)
+        return beliefs.add_gradient(carry[0], error), optax.tree.add(carry[1], rest)
+
+    _, error, *rest = batch.zeros(of_chunk)
+    nothing = jnp.zeros((len(kernels), error.shape[1])), rest
+    first, (gradients, (names, statistics)) = batch.fold(add_chunk, nothing)
+    gradients["hidden0"]["kernel"] = first
+
+    def of_term(number: int) -> Network:
+        return jax.tree.map(lambda all_: jnp.split(all_, len(names), -1)[number], gradients)
+
     turns = batch.lengths.sum()
     return (
-        {name: _with_first_kernel(gradients[name], first[name]) for name in first},
-        {name: total / turns for name, total in sums.items()},
+        {name: of_term(number) for number, name in enumerate(sorted(names))},
+        {name: total / turns for name, total in statistics.items()},
     )
 
 
-def _outputs(network: Network, product: Float[Array, "turns units"]) -> Outputs:
-    """The heads' outputs, given the inputs times the first kernel."""
-    shared = activations(network, jax.nn.relu(product + network["hidden0"]["bias"]), first=1)[-1]
-    return {head: dense(network[head], shared) for head in ("policy", "critic")}
-
-
-def _with_first_kernel(network: Network, kernel: Any) -> Network:
-    return network | {"hidden0": network["hidden0"] | {"kernel": kernel}}
+def _forward(network: Network, product: Float[Array, "turns units"]) -> tuple[list[Array], Outputs]:
+    """The hidden layers' and the heads' outputs, given the inputs times the first kernel."""
+    hidden = activations(network, jax.nn.relu(product + network["hidden0"]["bias"]), first=1)
+    return hidden, {head: dense(network[head], hidden[-1]) for head in ("policy", "critic")}
 
 
 class SparseRows(NamedTuple):
@@ -90,30 +97,31 @@ class SparseRows(NamedTuple):
         columns = jnp.zeros(places, jnp.int32).at[place].set(jnp.arange(inputs), mode="drop")
         return cls(rows, columns.reshape(-1, BLOCK), used.sum())
 
-    def times(self, kernels: PyTree) -> PyTree:
-        """`rows @ kernel` for each kernel."""
+    def times(self, kernel: Float[Array, "inputs units"]) -> Float[Array, "turns units"]:
+        """`rows @ kernel`."""
 
-        def add_block(block: Array, products: PyTree) -> PyTree:
+        def product(block: Array | int) -> Array:
             columns, values = self._block(block)
-            return jax.tree.map(lambda sum_, k: sum_ + values @ k[columns], products, kernels)
+            return values @ kernel[columns]
 
-        zeros = jax.tree.map(lambda k: jnp.zeros((len(self.rows), k.shape[1])), kernels)
-        return jax.lax.fori_loop(0, self._blocks, add_block, zeros)
+        return jax.lax.fori_loop(1, self._blocks, lambda i, sum_: sum_ + product(i), product(0))
 
-    def add_gradients(self, totals: PyTree, errors: PyTree) -> PyTree:
-        """`total + rows.T @ error` for each total and its error."""
+    def add_gradient(
+        self, total: Float[Array, "inputs units"], error: Float[Array, "turns units"]
+    ) -> Float[Array, "inputs units"]:
+        """`total + rows.T @ error`."""
 
-        def add_block(block: Array, totals: PyTree) -> PyTree:
+        def add_block(block: Array, total: Array) -> Array:
             columns, values = self._block(block)
-            return jax.tree.map(lambda sum_, e: sum_.at[columns].add(values.T @ e), totals, errors)
+            return total.at[columns].add(values.T @ error)
 
-        return jax.lax.fori_loop(0, self._blocks, add_block, totals)
+        return jax.lax.fori_loop(0, self._blocks, add_block, total)
 
     @property
     def _blocks(self) -> Int[Array, ""]:
         return -(-self.used // BLOCK)
 
-    def _block(self, block: Array) -> tuple[Int[Array, "block"], Float[Array, "turns block"]]:
+    def _block(self, block: Array | int) -> tuple[Int[Array, "block"], Float[Array, "turns block"]]:
         """Some used columns and their values. The last block is filled up with zeros."""
         columns, real = self.columns[block], block * BLOCK + jnp.arange(BLOCK) < self.used
         return columns, jnp.where(real, self.rows[:, columns], 0)
