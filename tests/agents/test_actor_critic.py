@@ -134,7 +134,7 @@ def test_updates_wait_for_the_warm_up_and_then_take_in_an_extra_loss():
 
 def test_a_rule_start_imitates_softly_and_every_update_holds_the_policy_to_it():
     agent = make("a2c", sim="tcbot", hidden=[16], rule_smoothing=0.2, learning_rate=0.01)
-    shown = dialogues(LENGTHS)._replace(extras=None)
+    shown = whole(dialogues(LENGTHS)).store._replace(extras=None)
     shown = shown._replace(action=0 * shown.action, legal=np.ones_like(shown.legal))
     paid_for_another = shown._replace(action=shown.action + 1, reward=1.0 * shown.mask)
 

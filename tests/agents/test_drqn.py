@@ -287,11 +287,13 @@ def trained_on_recall(tracker):
     return task, Learned(agent, agent.weights(state.learner))
 
 
+@pytest.mark.slow
 def test_hybrid_recalls_a_cue_and_a_network_without_memory_can_only_guess():
     assert evaluate(*trained_on_recall("lstm"), 400, seed=0).success.all()
     assert evaluate(*trained_on_recall("current_slots"), 400, seed=0).success.mean() < 0.6
 
 
+@pytest.mark.slow
 def test_a_place_in_the_batch_that_takes_a_new_test_dialogue_forgets_the_last():
     task, policy = trained_on_recall("lstm")
 

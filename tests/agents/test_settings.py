@@ -10,7 +10,7 @@ from dialrl.backend.draws import seed_key
 from dialrl.config.compose import compose
 from dialrl.core import Observation, View
 from dialrl.errors import UserError
-from tests.agents.examples import SPEC, defaults, dialogues, make
+from tests.agents.examples import SPEC, defaults, dialogues, make, whole
 
 
 def composed(words):
@@ -93,7 +93,7 @@ def test_the_key_that_would_fill_the_memory_is_named(monkeypatch, name, key, val
 
 @pytest.mark.parametrize(("name", "view"), [("enacer", "belief"), ("gpsarsa", "sorted_belief")])
 def test_ill_conditioned_products_ask_a_gpu_for_full_precision(name, view):
-    agent, fresh = make(name), dialogues([3, 2], view=view)
+    agent, fresh = make(name), whole(dialogues([3, 2], view=view)).store
 
     def learn_and_act(key):
         learner, _ = agent.learn(agent.init(key), fresh, 0, key)
