@@ -17,7 +17,7 @@ import yaml
 from dialrl.errors import UserError
 from dialrl.files import plain, read_json, read_regular, require, write_atomically
 from dialrl.runs import summaries
-from dialrl.runs.summaries import SCORES, SUMMARY_FORMAT
+from dialrl.runs.summaries import SCORES, SUMMARY_FORMAT, flattened
 from dialrl.text import read_yaml
 
 Config = dict[str, Any]
@@ -45,15 +45,6 @@ class RunRecord(NamedTuple):
 
 def score_text(name: str, value: float) -> str:
     return f"{value:.{2 if name in ('reward', 'turns') else 3}f}"
-
-
-def flattened(config: Config, prefix: str = "") -> dict[str, Any]:
-    """Each value by its dotted key."""
-    flat: dict[str, Any] = {}
-    for key, value in config.items():
-        nested = isinstance(value, dict)
-        flat |= flattened(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
-    return flat
 
 
 def find_runs(folder: Path) -> list[Path]:

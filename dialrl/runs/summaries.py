@@ -203,7 +203,7 @@ def _task(config: "Config", noise: Any, origin: Origin) -> "Summary":
     """A task that differs from its preset says how in its label."""
     preset = config["sim"]["name"]
     settings = {key: value for key, value in portable(config["sim"]).items() if key != "name"}
-    values = settings | {"noise": noise}
+    values = settings | flattened(settings) | {"noise": noise}
     if "changed" in config:
         keys = {key.removeprefix("sim.") for key in config["changed"]}
     else:
@@ -231,6 +231,15 @@ def _as_typed(value: Any) -> str:
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]
     return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def flattened(config: "Config", prefix: str = "") -> dict[str, Any]:
+    """Each value by its dotted key."""
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        nested = isinstance(value, dict)
+        flat |= flattened(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+    return flat
 
 
 def portable(value: Any) -> Any:

@@ -164,6 +164,13 @@ def test_a_changed_task_is_not_labelled_as_its_preset(small_run):
     assert tested["train_task"] == summary["train_task"]
 
 
+def test_a_changed_setting_within_a_group_is_labelled_with_its_value():
+    keys = {"algo": "handcrafted", "sim": "env3", "domain": "restaurants", "dialogues": 4}
+    assert api.evaluate(keys)["sim"] == "env3"
+    changed = api.evaluate(keys | {"sim.habits.greeting": 0.5, "noise": 0.3})
+    assert changed["sim"] == "env3[habits.greeting=0.5,noise=0.3]"
+
+
 def records(folder):
     with Path(folder, "dialogues.csv").open(newline="") as file:
         return list(csv.DictReader(file))
