@@ -164,9 +164,10 @@ def load_domain(sim: Section, name_or_path: str) -> Any:
     source = domain_source(sim["simulator"])
     is_own = name_or_path in source.names or Path(name_or_path).exists()
     if not is_own and (other := simulator_of(name_or_path)):
+        own = f", such as {source.names[0]}" if source.names else ""
         raise UserError(
             f"{name_or_path} is a domain of another simulator. Use sim={other}, or a domain of"
-            f" sim={sim['name']}: {', '.join((*source.names, 'a path'))}."
+            f" sim={sim['name']}{own}."
         )
     return source.load(name_or_path, **domain_files(sim))
 

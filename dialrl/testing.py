@@ -111,9 +111,9 @@ def check_simulator(
     )
     if type(system := simulator.system).handcrafted is not System.handcrafted:
         tracker, key = _at(played.states.tracker, (0, 0)), seed_key(0)
+        act = jax.eval_shape(system.handcrafted, tracker, key)
         _require(
-            jax.tree.structure(jax.eval_shape(system.handcrafted, tracker, key))
-            == jax.tree.structure(played.acts),
+            len({jax.tree.structure(act), jax.tree.structure(played.acts)}) == 1,
             "`handcrafted` must give the kind of act that `resolve` does.",
         )
     _check_words(simulator, played, views[0])
@@ -166,7 +166,7 @@ def _check_words(simulator: Simulator, played: Transcripts, view: str) -> None:
         turns = []
         for step in range(mask.sum()):
             state, act = _at((played.states, played.acts), (number, step))
-            texts = simulator.describe_goal(state), simulator.describe_act(act)
+            texts = [simulator.describe_goal(state), simulator.describe_act(act)]
             texts += (*simulator.describe_user(state), *simulator.describe_belief(state))
             _require([isinstance(text, str) for text in texts], "`describe_*` must give text.")
             _require(

@@ -56,7 +56,7 @@ DSTC2 = DataSet(
     checksums={
         "ontology_dstc2.json": "34b2d6fc3a4240e9494068fcbfd05b11b46b4f519ef6ae997861c588288da878",
     },
-    megabytes=182,  # less where the server compresses; 6 are kept
+    megabytes=182,  # less where the server compresses
     built=(DSTC2_CALLS,),
 )
 CAMREST676 = DataSet(

@@ -1,4 +1,5 @@
 _target_: my_simulators.Cafe
+family: paper # built-in agents take the settings that they have on sim=pydial
 patience: 12 # the customer leaves after so many turns
 
 limits:
