@@ -128,7 +128,9 @@ class TCBot(Simulator):
             training_pool=training_pool,
             errors=ErrorModel.build(domain, vocabulary, swapped, intent_noise),
             noise=jnp.asarray(np.full(2, noise, np.float32)),
-            rewards=Rewards(*map(jnp.asarray, table([*paid, 1 / (paid / usual).max()], np.float32))),
+            rewards=Rewards(
+                *map(jnp.asarray, table([*paid, 1 / (paid / usual).max()], np.float32))
+            ),
         )
 
     @property
