@@ -1,33 +1,28 @@
-"""A policy in use: the evaluator's own turn, with a caller in place of the simulated user."""
+"""A policy in use: a caller's text or acts in, and a reply out."""
 
 import itertools
+from collections.abc import Mapping
+from copy import copy
+from datetime import date
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
-import numpy as np
-from jaxtyping import Array, Int, PyTree
-
-from dialrl.acts import Act, Heard, Item, Record, Turn, format_act, looks_like_act, parse_act
+from dialrl import acts
+from dialrl.acts import Act, Condition, Heard, Item, Record, Turn
+from dialrl.assistant.answers import Answer
+from dialrl.assistant.columns import Columns, Wish
+from dialrl.assistant.conversation import Conversation
 from dialrl.assistant.hearing import Hearing, NBestList
-from dialrl.assistant.understanding import Understanding
+from dialrl.assistant.reading import Reading
+from dialrl.assistant.tracking import Decision, Player
+from dialrl.assistant.turns import Turns
+from dialrl.assistant.understanding.reader import Understanding
 from dialrl.assistant.wording import Wording
-from dialrl.backend.draws import Key, seed_key
-from dialrl.backend.programs import cached_jit
-from dialrl.core import System
-from dialrl.domains.domain import DONTCARE, NAME
+from dialrl.domains.domain import DONTCARE, NAME, Domain
 from dialrl.errors import UserError
-from dialrl.runs.policies import LoadedPolicy
-from dialrl.simulators.pydial import database
-from dialrl.simulators.pydial.acts import NBest, SystemAct
-from dialrl.simulators.pydial.simulator import PyDial
-from dialrl.simulators.pydial.system.tracker import Tracker
-from dialrl.training.policies import Policy
-from dialrl.training.rollout import turn_keys
-from dialrl.training.streams import Stream, dialogue_keys
+from dialrl.text import tidy
 
-PADDING = 16  # of hypotheses and of items, so that one compiled program serves nearly all turns
+FORMAT = 1  # of a saved dialogue
 
 
 class Reply(NamedTuple):
@@ -36,136 +31,198 @@ class Reply(NamedTuple):
     kind: str  # request, confirm, select, inform, reqmore or bye
     slots: tuple[Item, ...]  # name=none says that nothing fits
     excluded: tuple[str, ...]  # after name=none: the names that fit, all of them offered already
-    action: str  # the summary action that the policy chose
-    text: str  # the act as a sentence
+    action: str  # the summary action, or the assistant's own, such as `count`
+    text: str
+    rows: list[dict[str, str]]  # those offered or described: their cells as typed, by title
+    unknown: tuple[str, ...] = ()  # the parts of the line that were not understood
 
     @property
     def act(self) -> Act:
         return Act(self.kind, self.slots, self.excluded)
 
     def __str__(self) -> str:
-        return format_act(self.act)
+        return acts.format_act(self.act)
 
 
 class Assistant:
     """A policy with its domain. It keeps nothing of any dialogue, and threads can share it."""
 
-    def __init__(self, subject: LoadedPolicy) -> None:
-        if not isinstance(subject.simulator, PyDial):
-            raise UserError(
-                "This policy is for sim=tcbot, and only those for PyDial's simulator can be "
-                "talked to. Watch it with `dialrl eval show=3`."
-            )
-        self.domain, self.codec = subject.simulator.domain, subject.simulator.codec
-        self.action_names = subject.simulator.spec.action_names
-        self.hearing, self.wording = Hearing(self.domain), Wording(self.domain)
-        self._program: tuple[System, Policy] = jax.device_put(
-            (subject.simulator.system, subject.policy)
-        )
+    def __init__(self, domain: Domain, player: Player) -> None:
+        self.domain, self.player = domain, player
+        self.columns = Columns(self.domain)
+        self.hearing, self.wording = Hearing(self.columns), Wording(self.columns)
         self._numbers = itertools.count()
 
     @cached_property
     def understanding(self) -> Understanding:
-        return Understanding(self.domain)
+        return Understanding(self.columns)
+
+    @property
+    def greeting(self) -> str:
+        return self.wording.greeting()
+
+    def with_templates(self, templates: Mapping[str, str]) -> "Assistant":
+        """The same assistant, with these sentences in place of its own."""
+        other = copy(self)
+        other.wording = Wording(self.columns, templates)
+        return other
 
     def start(self, seed: int = 0, number: int | None = None) -> "Dialogue":
         """A new dialogue, in which the user speaks first.
 
         Its few random choices are those of test dialogue `number` of `dialrl eval seed=SEED`.
         """
-        number = next(self._numbers) if number is None else number
-        return Dialogue(self, _open(*self._program, seed_key(seed), np.uint32(number % 2**32)))
+        return Dialogue(self, seed, (next(self._numbers) if number is None else number) % 2**32)
+
+    def restore(self, plain: Mapping[str, Any]) -> "Dialogue":
+        """A dialogue from `Dialogue.to_plain`, ready for its next turn.
+
+        Its turns are taken again. If a reply comes out differently, as it may with another table
+        or policy, the dialogue is refused rather than continued from what was never said.
+        """
+        with acts.reading("The saved dialogue"):
+            if plain["format"] != FORMAT:
+                raise ValueError(f"this dialrl does not read format {plain['format']!r:.20}")
+            dialogue = self.start(int(plain["seed"]) % 2**63, int(plain["number"]))
+            dialogue.today = date.fromisoformat(plain["date"])
+            for turn in plain["turns"]:
+                reply = (
+                    dialogue.say(turn["text"]) if "text" in turn else dialogue.respond(turn["acts"])
+                )
+                if str(reply) != turn["reply"]:
+                    raise ValueError("it was held with another table or policy. Start a new one")
+        return dialogue
 
 
 class Dialogue:
-    def __init__(self, assistant: Assistant, state: "_State") -> None:
-        self.assistant = assistant
+    def __init__(self, assistant: Assistant, seed: int, number: int) -> None:
+        self.assistant, self.seed, self.number, self.today = assistant, seed, number, date.today()
+        self.rows: tuple[int, ...] = ()  # the numbers of the latest reply's rows
+        self.decision: Decision | None = None  # None if the latest turn did not reach the policy
+        self._log: list[dict[str, Any]] = []
+        self._begin()
+
+    def _begin(self) -> None:
+        assistant = self.assistant
         self.turns: list[Turn] = []
-        self._state = state
+        self._conversation = Conversation(assistant.hearing, assistant.wording)
+        self._turns = Turns(self._conversation, assistant.player.track(self.seed, self.number))
+        self._last = Answer(Act("reqmore"), "greeting", assistant.greeting)
+
+    def say(self, text: str) -> Reply:
+        """A whole turn, as in chat. Whatever the text, the result is a reply and not an error."""
+        if not isinstance(text, str):
+            raise UserError(f"say takes text, and not {type(text).__name__}. Give acts to respond.")
+        unknown, self.decision = list[str](), None
+        try:
+            reading = self._read(text)
+        except UserError as error:
+            answer = self._instead(tidy(str(error)))
+        else:
+            unknown = [*reading.unknown, *reading.asides]
+            answer = self._answer(reading, tidy(text))
+        return self._reply({"text": text}, answer, tuple(unknown))
+
+    def _read(self, text: str) -> Reading:
+        assistant, context = self.assistant, self._conversation.context
+        if not acts.looks_like_act(text):
+            return assistant.understanding.read(text, context, self.today)
+        (heard,) = assistant.hearing.check(text)
+        reading = assistant.hearing.reading_of(heard)
+        if context.asked and (None, DONTCARE) in heard.act.slots:
+            reading.wishes.append(Wish(context.asked, None))
+        return reading
+
+    def _answer(self, reading: Reading, text: str) -> Answer:
+        conversation, say = self._conversation, self.assistant.wording
+        if reading.kind == "restart":
+            self._begin()
+        if reading.kind in ("restart", "repeat"):
+            return self._last
+        if reading.kind is None:  # it never reaches the policy
+            if reading.topic and not reading.unknown:
+                return conversation.choices(reading.topic)
+            lost = '", "'.join(reading.unknown or reading.asides) or text
+            slot = (
+                reading.topic or conversation.context.asked or self.assistant.domain.search_slots[0]
+            )
+            values = say.examples(slot, self.assistant.columns.rows_of_all([]))
+            known = say("values", column=self.assistant.columns.label(slot), values=values)
+            return self._instead(f"{say('not_understood', typed=lost[:200])} {known}")
+        heard = self.assistant.hearing.n_best_of(reading)
+        answer = self._turns.of_reading(reading)
+        self._keep(heard, answer)
+        return answer
+
+    def _instead(self, text: str) -> Answer:
+        """A turn that changes nothing. A question that was open stays open."""
+        is_open = self._last.act.kind in ("request", "confirm", "select")
+        return Answer(self._last.act if is_open else Act("reqmore"), "not_understood", text)
 
     def respond(self, n_best: NBestList, *, skip_unknown: bool = False) -> Reply:
-        """The system's answer to one act, or to a list of acts with their confidences.
+        """The policy's answer to one act, or to a list of acts with their confidences.
 
         A slot or value that the domain lacks raises `UserError` and leaves the dialogue as it was,
         unless `skip_unknown` has it left out.
         """
-        assistant, codec = self.assistant, self.assistant.codec
-        heard = assistant.hearing.check(n_best, skip_unknown)
-        listed = [(act.kind, act.slots, p) for act, p in heard]
-        width = max(len(act.slots) for act, _ in heard)
-        coded = codec.nbest(listed, _padded(len(heard)), _padded(width))
-        self._state, chosen = _take_turn(*assistant._program, self._state, coded)
+        heard = self.assistant.hearing.check(n_best, skip_unknown)
+        answer = self._turns.of_acts(heard)
+        self._keep(heard, answer)
+        return self._reply({"acts": [_plain(each) for each in heard]}, answer)
 
-        chosen = jax.device_get(chosen)
-        kind, pairs, excluded = codec.read_system(chosen)
-        act, action = (
-            Act(kind, tuple(pairs), tuple(excluded)),
-            assistant.action_names[chosen.action],
-        )
-        self.turns.append(Turn(heard, act, action))
-        return Reply(*act, action, assistant.wording.sentence(act, action))
+    def _keep(self, heard: tuple[Heard, ...], answer: Answer) -> None:
+        action = answer.action if answer.action in self.assistant.player.actions else None
+        self.turns.append(Turn(heard, answer.act, action))
+        self._last, self.decision = answer, self._turns.decision
+
+    def _reply(self, turn: dict[str, Any], answer: Answer, unknown: tuple[str, ...] = ()) -> Reply:
+        self.rows, rows = answer.rows, [self.assistant.domain.row(row) for row in answer.rows]
+        reply = Reply(*answer.act, answer.action, answer.text, rows, unknown)
+        self._log.append({**turn, "reply": str(reply)})
+        return reply
 
     def understand(self, text: str) -> tuple[Heard, ...]:
-        """Chat's n-best list for a phrase or a typed act; empty if no word is known."""
-        if looks_like_act(text):
-            return self.assistant.hearing.check(parse_act(text))
-        held = [(slot, next(iter(values))) for slot, values in self.belief().items() if values]
-        return self.assistant.understanding.read(text, self.last_act, held)
-
-    @property
-    def last_act(self) -> Act | None:
-        """What the system said last."""
-        return self.turns[-1].system if self.turns else None
+        """The n-best list for a phrase or a typed act; empty if no word is known."""
+        if acts.looks_like_act(text):
+            return self.assistant.hearing.check(text)
+        return self.assistant.hearing.n_best_of(self._read(text))
 
     def belief(self) -> dict[str, dict[str, float]]:
         """For each informable slot, the values with any belief, the likeliest first."""
-        tracker, domain = self._tracker, self.assistant.domain
-        belief = {}
-        masses = [*tracker.search.mass, *tracker.others.mass]
-        for slot, mass in zip(self.assistant.codec.slots, masses, strict=False):
-            held = sorted(np.flatnonzero(mass), key=lambda code: -mass[code])
-            values = domain.informable[slot]
-            belief[slot] = {values[c - 1] if c else DONTCARE: float(mass[c]) for c in held}
-        return belief
+        real = self.assistant.columns.real
+        return {
+            slot: {
+                v if isinstance(v, str) else acts.format_item(real(slot), v): p
+                for v, p in values.items()
+            }
+            for slot, values in self._turns.tracking.beliefs().items()
+        }
+
+    def wishes(self) -> list[str]:
+        """What the user wants so far, in words."""
+        return [self.assistant.wording.wishes([wish]) for wish in self._conversation.search.applied]
 
     def matches(self) -> list[str]:
-        """The names of the rows that fit what the tracker has accepted."""
+        """The names of the rows that meet every wish that has been accepted."""
         names = self.assistant.domain.cells[NAME]
-        rows = database.unpack(np.asarray(self._tracker.now.rows))
-        return [names[row] for row in rows] if self.turns else list(names)
+        return [names[row] for row in self._conversation.search.rows.nonzero()[0].tolist()]
 
     def record(self, success: bool | None = None) -> Record:
         """The dialogue so far, as `dialrl.demos.jsonl.to_line` writes it."""
         return Record(tuple(self.turns), domain=self.assistant.domain.name, success=success)
 
-    @property
-    def _tracker(self) -> Tracker:
-        return jax.device_get(self._state.tracker)
+    def to_plain(self) -> dict[str, Any]:
+        """Only dicts, lists, strings and numbers, for `Assistant.restore`."""
+        about = {"seed": self.seed, "number": self.number, "date": self.today.isoformat()}
+        return {"format": FORMAT, **about, "turns": [dict(turn) for turn in self._log]}
 
 
-class _State(NamedTuple):
-    key: Key
-    step: Int[Array, ""]
-    tracker: Tracker
-    memory: PyTree
-
-
-@cached_jit
-def _open(system: System, policy: Policy, root: Key, number: np.uint32) -> _State:
-    key = dialogue_keys(root, Stream.TESTS, jnp.reshape(number, 1))[0]
-    return _State(key, jnp.int32(0), system.blank(), policy.blank_memory())
-
-
-@cached_jit
-def _take_turn(
-    system: System, policy: Policy, state: _State, heard: NBest
-) -> tuple[_State, SystemAct]:
-    choosing, speaking, _ = turn_keys(state.key, state.step)
-    tracker = system.hear(state.tracker, heard)
-    action, memory, _ = policy.choose(state.memory, system.observe(tracker, policy.views), choosing)
-    act = policy.speak(system, tracker, action, speaking)
-    return _State(state.key, state.step + 1, system.say(tracker, act), memory), act
-
-
-def _padded(count: int) -> int:
-    return max(PADDING, 1 << (count - 1).bit_length())
+def _plain(heard: Heard) -> dict[str, Any]:
+    slots = [
+        [
+            slot,
+            value.to_plain() if isinstance(value, Condition) else getattr(value, "number", value),
+        ]
+        for slot, value in heard.act.slots
+    ]
+    return {"act": heard.act.kind, "slots": slots, "p": heard.p}

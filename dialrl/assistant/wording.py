@@ -1,119 +1,294 @@
-"""From a system act to a sentence."""
+"""The assistant's sentences. Each comes from a template, which a user can replace."""
 
-from collections import Counter
+import re
+from collections.abc import Iterable, Mapping
 
-from dialrl.acts import Act
-from dialrl.assistant import english
-from dialrl.domains.domain import DONTCARE, NAME, NOT_AVAILABLE, Domain
-from dialrl.text import some, tidy
+import numpy as np
+
+from dialrl.acts import Bound, Condition
+from dialrl.assistant.columns import AMONG_WORDS, Columns, Wish
+from dialrl.domains.column import Rows
+from dialrl.domains.domain import NAME
+from dialrl.domains.quantities import CURRENCIES, day_number
+from dialrl.errors import UserError
+from dialrl.text import some, suggestion, tidy
 
 EXAMPLES = 6
 
-_PYDIAL_LABELS = {
-    "addr": "address",
-    "phone": "phone number",
-    "pricerange": "price range",
-    "openhours": "opening hours",
+TEMPLATES = {
+    "greeting": "Hello! What {entity} are you looking for? I can search by {columns}.",
+    "request": "Which {column} would you like? ({values})",
+    "request_yes_no": "Would you like {column}? (yes, no, or don't care)",
+    "confirm": "You would like {wishes}, is that right?",
+    "confirm_any": "So you do not mind about the {column}?",
+    "select": "Would you like {wishes}?",
+    "which_column": 'By "{typed}", do you mean {wishes}?',
+    "offer": "How about {name}? {facts}",
+    "price": "It costs {value}.",
+    "facts": "It has {facts}.",
+    "price_and_facts": "It costs {value}, and has {facts}.",
+    "extreme": "Of the {count} that fit, it has the {extreme} {column}.",
+    "list": "Here are {shown} of the {count} that fit: {rows}.",
+    "whole_list": "These are all that fit: {rows}.",
+    "listed": "{place}. {name}{facts}",
+    "describe": "{name}: {facts}",
+    "answer": "The {column} of {name} is {value}.",
+    "answer_has": "{name} has {value}.",
+    "answer_missing": "I do not know the {column} of {name}.",
+    "name": "It is called {name}.",
+    "yes": "Yes.",
+    "no": "No.",
+    "namesakes": "{count} more go by that name.",
+    "breaks": "It does not meet your wish for {wishes}.",
+    "count": "There are {count} {entities}{wishes}.",
+    "count_one": "There is 1 {entity}{wishes}.",
+    "values": "For {column} I know: {values}.",
+    "none": "Sorry, there is no {entity}{wishes}.",
+    "no_other": "Sorry, there is no other {entity}{wishes}.",
+    "no_name": "Sorry, I know of no {entity} called {name}.",
+    "relax": 'Without {wishes}, {count} would fit. Change that, or say "any {column}".',
+    "relax_several": "Change or drop more than one of these, or start over.",
+    "nearest": "The nearest {column} is {value}.",
+    "unlisted": "For {count} of them I do not know the {column}.",
+    "dropped": "Nothing fits with {wishes} as well, so I have dropped that.",
+    "widened": "None has exactly {wishes}, so I looked for those words.",
+    "unmet": "None that fits has {wishes}.",
+    "no_such_offer": "I have offered only {count} so far.",
+    "no_offer": "I have not offered a {entity} yet.",
+    "not_understood": 'Sorry, I did not understand "{typed}".',
+    "unknown": 'I have no "{typed}", or did not understand it.',
+    "go_on": "Shall I look for any {entity}{wishes}?",
+    "rephrase": "Please say it in other words.",
+    "unchecked": 'I could not check "{typed}".',
+    "unsure": "I am not sure that you want {wishes}. Please say it again.",
+    "misspelt": 'I take "{typed}" to mean {value}.',
+    "assumed_unit": "I take the {column} to be in {unit}.",
+    "other_currency": "The {column} is in {unit}, and I do not convert currencies.",
+    "reqmore": "Can I help with anything else?",
+    "what_else": 'Ask me about it, change a wish, or say "another".',
+    "bye": "Goodbye.",
 }
+
+_FIELD = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
+_OF_A_ROW = ("offer", "listed", "describe")  # these may also name a column, by its title
+_LONGEST_FACT = 120  # characters of a cell that an offer quotes
 
 
 class Wording:
-    def __init__(self, domain: Domain) -> None:
-        self.domain = domain
-        self._spelling = {
-            slot: {cell.lower(): cell for cell in domain.cells[slot]} for slot in domain.informable
-        }
+    def __init__(self, columns: Columns, templates: Mapping[str, str] | None = None) -> None:
+        self.columns, self.domain = columns, columns.domain
+        self.price = columns.of_concept("price")
+        self.templates = TEMPLATES | self._checked({} if templates is None else templates)
+
+    def _checked(self, templates: Mapping[str, str]) -> dict[str, str]:
+        if not isinstance(templates, Mapping):
+            raise UserError("Templates are names with their text, such as `bye: See you!`.")
+        checked = {}
+        for key, text in templates.items():
+            if key not in TEMPLATES:
+                raise UserError(
+                    f"There is no template {key!r:.40}.{suggestion(str(key), TEMPLATES)}"
+                )
+            if not isinstance(text, str):
+                raise UserError(f"The template {key} must be text. Put it in quotes.")
+            known = ["entity", "entities", *filter(None, _FIELD.findall(TEMPLATES[key]))]
+            known += self.domain.row(0) if key in _OF_A_ROW else ()
+            for found in _FIELD.finditer(text):
+                if found[1] is not None and found[1] not in known:
+                    fields = some([f"{{{each}}}" for each in dict.fromkeys(known)], 12)
+                    raise UserError(
+                        tidy(f"The template {key} has no field {found[0]:.40}, only {fields}.")
+                    )
+            checked[key] = text
+        return checked
+
+    def __call__(self, template: str, row: int | None = None, /, **fields: object) -> str:
+        """A template, filled in. What fills it is never read as a template itself."""
+        entity = self.domain.entity
+        plural = re.sub("(?<=[^aeiou])y$", "ie", entity) + "e" * entity.endswith(
+            ("ch", "sh", "x", "ss")
+        )
+        given = {"entity": entity, "entities": plural.removesuffix("s") + "s"}
+        given |= {} if row is None else self.domain.row(row)
+        given |= {key: f"{v:,}" if isinstance(v, int) else str(v) for key, v in fields.items()}
+        filled = _FIELD.sub(
+            lambda found: given[found[1]] if found[1] else found[0][0], self.templates[template]
+        )
+        return tidy(filled)
 
     def greeting(self) -> str:
-        slots = _listed([self._label(slot) for slot in self.domain.search_slots], "or")
-        return tidy(
-            f"Hello! What {self.domain.entity} are you looking for? I can search by {slots}."
+        labels = [self.columns.label(slot) for slot in self.domain.search_slots]
+        return self("greeting", columns=joined(labels, "or"))
+
+    def question(self, slot: str, rows: Rows) -> str:
+        label = self.columns.label(slot)
+        if self.columns[slot].kind == "yesno":
+            return self("request_yes_no", column=label)
+        return self("request", column=label, values=self.examples(slot, rows))
+
+    def examples(self, slot: str, rows: Rows, shown: int = EXAMPLES) -> str:
+        """The values that these rows have: the commonest first, unless they can all be shown."""
+        column, real = self.columns[slot], self.columns.real(slot)
+        scale = self.columns.scales.get(real)
+        slot = self.columns.asked_as.get(real, real)
+        if slot in self.domain.search_slots and column.kind != "list":
+            codes = self.domain.codes(slot)
+            found, first, counts = np.unique(codes[rows], return_index=True, return_counts=True)
+            order = np.argsort(-counts, kind="stable") if len(found) > shown else range(len(found))
+            cells, at = self.domain.cells[slot], np.flatnonzero(rows)
+            values = [cells[at[first[each]]] for each in order if found[each] >= 0]
+        elif scale and scale.spans is None and not np.isnan(scale.numbers[rows]).all():
+            ends = (scale.show(end(scale.numbers[rows])) for end in (np.nanmin, np.nanmax))
+            values = [" to ".join(dict.fromkeys(ends))]
+        else:
+            held = {
+                value
+                for row in np.flatnonzero(rows)[:1000].tolist()
+                for value in column.values_of(row)
+            }
+            held_first = sorted(held, key=lambda value: (-column.counts[value], value))
+            values = [_cut(column.spelling(value)) for value in held_first]
+        return some(values, shown) or "none"
+
+    def name(self, row: int) -> str:
+        return self.domain.cells[NAME][row]
+
+    def cell(self, slot: str, row: int) -> str | None:
+        """A cell as it was typed, with the unit that only its column's title gives."""
+        column = self.columns[slot]
+        if not column.known[row]:
+            return None
+        cell, unit = column.typed[row].strip(), column.unit
+        if not (unit and re.fullmatch(r"[\d.,]+", cell)) or self._counts(slot):
+            return cell
+        return f"{unit}{cell}" if unit in CURRENCIES and not unit.isalpha() else f"{cell} {unit}"
+
+    def _counts(self, slot: str) -> bool:
+        """Whether a column's label can follow its number, as in "3 bedrooms"."""
+        column, label = self.columns[slot], self.columns.label(slot)
+        is_plural = re.search(r"[^sui]s$", label) and "sales" not in label and not column.is_money
+        return column.kind == "number" and bool(is_plural)
+
+    def fact(self, slot: str, row: int) -> str | None:
+        """Such as `colour red` and `no parking`."""
+        cell, label = self.cell(slot, row), self.columns.label(slot)
+        if cell is not None and self.columns[slot].kind == "yesno":
+            return "no " * (self.columns[slot].values_of(row) == ("no",)) + label
+        if cell and self._counts(slot) and re.fullmatch(r"[\d.,]+\+?", cell):
+            return (
+                f"{cell} {re.sub('ies$', 'y', label).removesuffix('s') if cell == '1' else label}"
+            )
+        return cell and f"{label} {_cut(cell)}"
+
+    def facts(self, row: int, slots: Iterable[str]) -> str:
+        """The price, and these cells, as a sentence."""
+        slots = dict.fromkeys(self.columns.real(slot) for slot in slots if slot != NAME)
+        price = self.price and self.cell(self.price, row)
+        is_cost = price and re.search(r"price(?! ?range)|cost", self.columns.label(str(self.price)))
+        is_cost = (
+            is_cost
+            and re.search(r"\d", str(price))
+            and " for " not in self.columns.label(str(self.price))
+        )
+        told = [
+            slot
+            for slot in dict.fromkeys([self.price, *slots])
+            if slot and not (is_cost and slot == self.price)
+        ]
+        facts = joined([fact for slot in told if (fact := self.fact(slot, row))], "and")
+        if is_cost:
+            return (
+                self("price_and_facts", value=price, facts=facts)
+                if facts
+                else self("price", value=price)
+            )
+        return self("facts", facts=facts) if facts else ""
+
+    def listed(self, place: int, row: int, slots: Iterable[str]) -> str:
+        told = dict.fromkeys(slot for slot in (self.price, *slots) if slot and slot != NAME)
+        facts = ", ".join(fact for slot in told if (fact := self.fact(slot, row)))
+        return self("listed", row, place=place, name=self.name(row), facts=facts and f" ({facts})")
+
+    def answer(self, slot: str, row: int) -> str:
+        name, column = self.name(row), self.columns.label(slot)
+        if slot == NAME:
+            return self("name", name=name)
+        if (cell := self.cell(slot, row)) is None:
+            return self("answer_missing", name=name, column=column)
+        if self.columns[slot].kind == "yesno" or self._counts(slot):
+            return self("answer_has", name=name, value=self.fact(slot, row))
+        return self("answer", name=name, column=column, value=cell.rstrip("."))
+
+    def with_wishes(self, wishes: list[Wish]) -> str:
+        """Such as ` with colour red and price under 300`, to follow a noun."""
+        return f" with {self.wishes(wishes)}" if wishes else ""
+
+    def wishes(self, wishes: Iterable[Wish], joint: str = "and") -> str:
+        return joined([" or ".join(map(self._wish, wish.options)) for wish in wishes], joint)
+
+    def _wish(self, wish: Wish) -> str:
+        column, label, condition = (
+            self.columns[wish.slot],
+            self.columns.label(wish.slot),
+            wish.condition,
+        )
+        if condition is None:
+            return f"any {label}"
+        if column.kind == "yesno" and len(condition.any_of) == 1:
+            return (
+                "no " * (not column.rows_with(condition.any_of[0])[column.rows_with("yes")].any())
+                + label
+            )
+        wanted, both, refused = (
+            [self._value(wish.slot, value) for value in values if value + AMONG_WORDS not in values]
+            for values in (condition.any_of, condition.all_of, condition.none_of)
+        )
+        parts = [joined(wanted, "or"), joined(both, "and"), self._bounds(wish.slot, condition)]
+        said = " and ".join(filter(None, parts))
+        if said.startswith('"') and not refused:
+            return f"{said} in the {label}"
+        if refused and not said and (column.kind in ("list", "text") or refused[0].startswith('"')):
+            return f"no {joined(refused, 'or')} in the {label}"
+        return " ".join(
+            filter(None, (label, said, f"other than {joined(refused, 'or')}" * bool(refused)))
         )
 
-    def not_understood(self, slot: str) -> str:
-        return tidy(
-            f"Sorry, I did not understand. For {self._label(slot)} I know: "
-            f"{some(self._examples(slot), EXAMPLES)}."
+    def _value(self, slot: str, value: str) -> str:
+        column = self.columns[slot]
+        if column.kind == "number" and (number := column.number(value)) is not None:
+            return column.show(number)
+        is_listed = (
+            column.kind == "date"
+            or value in column.counts
+            or value in self.domain.informable.get(slot, ())
+        )
+        return _cut(column.spelling(value)) if is_listed else f'"{value.removesuffix(AMONG_WORDS)}"'
+
+    def _bounds(self, slot: str, condition: Condition) -> str:
+        low, high = condition.low, condition.high
+        if not (low or high):
+            return ""
+        scale = self.columns.scales[slot]
+
+        def shown(bound: Bound) -> str:
+            if isinstance(bound.limit, float | int):
+                return str(int(bound.limit)) if scale.is_date else scale.show(bound.limit)
+            return scale.show(day_number(bound.limit)) if scale.is_date else str(bound.limit.year)
+
+        if low and high and not (low.strict or high.strict):
+            return shown(low) if low == high else f"from {shown(low)} to {shown(high)}"
+        is_time = scale.is_date or scale.is_year or scale.unit == "clock"
+        above = ("from", "after") if is_time else ("at least", "over")
+        below = ("up to", "before") if is_time else ("at most", "under")
+        ends = ((low, above), (high, below))
+        return " and ".join(
+            f"{signs[bound.strict]} {shown(bound)}" for bound, signs in ends if bound
         )
 
-    def sentence(self, act: Act, action: str = "") -> str:
-        items = [(slot or "", value or "") for slot, value in act.slots]
-        match act.kind:
-            case "request":
-                text = self._question(items[0][0])
-            case "confirm" if items[0][1] == DONTCARE:
-                text = f"So you do not mind about the {self._label(items[0][0])}?"
-            case "confirm":
-                text = f"You would like {self._phrase(*items[0])}, is that right?"
-            case "select":
-                text = f"Would you like {_listed([self._phrase(*item) for item in items], 'or')}?"
-            case "inform" if items[0] == (NAME, "none"):
-                text = self._nothing(items[1:], bool(act.excluded))
-            case "inform":
-                text = self._about(dict(items), is_answer=action == "inform_byname")
-            case "reqmore":
-                text = "Can I help with anything else?"
-            case "bye":
-                text = "Goodbye."
-            case _:
-                text = self.greeting()
-        return tidy(text)
 
-    def _question(self, slot: str) -> str:
-        if english.yes_and_no(self.domain.informable[slot]):
-            return f"Would you like {self._label(slot)}? (yes, no, or don't care)"
-        examples = some(self._examples(slot), EXAMPLES)
-        return f"Which {self._label(slot)} would you like? ({examples})"
-
-    def _nothing(self, items: list[tuple[str, str]], offered_all: bool) -> str:
-        if name := dict(items).get(NAME):
-            return f"Sorry, I know of no {self.domain.entity} called {name}."
-        wanted = [self._phrase(slot, value) for slot, value in items if value != DONTCARE]
-        kind = f" with {_listed(wanted, 'and')}" if wanted else ""
-        firm = [slot for slot, value in items if value != DONTCARE]
-        hint = f' Change something, or say "any {self._label(firm[-1])}".' if firm else ""
-        return f"Sorry, there is no {'other ' * offered_all}{self.domain.entity}{kind}.{hint}"
-
-    def _about(self, items: dict[str, str], is_answer: bool) -> str:
-        name = self._spelt(NAME, items.pop(NAME))
-        known = {slot: value for slot, value in items.items() if value not in ("", NOT_AVAILABLE)}
-        if not is_answer:
-            facts = _listed([self._phrase(slot, value) for slot, value in known.items()], "and")
-            return f"How about {name}?" + (f" It has {facts}." if facts else "")
-        answers = [self._answer(name, slot, value) for slot, value in known.items()]
-        if unknown := [self._label(slot) for slot in items if slot not in known]:
-            answers.append(f"I do not know the {_listed(unknown, 'or')} of {name}.")
-        return " ".join(answers) or f"It is called {name}."
-
-    def _answer(self, name: str, slot: str, value: str) -> str:
-        if english.yes_and_no(self.domain.informable.get(slot, ())):
-            return f"{name} has {self._phrase(slot, value)}."
-        return f"The {self._label(slot)} of {name} is {self._spelt(slot, value).rstrip('.')}."
-
-    def _phrase(self, slot: str, value: str) -> str:
-        if value == DONTCARE:
-            return f"any {self._label(slot)}"
-        if pair := english.yes_and_no(self.domain.informable.get(slot, ())):
-            return f"{'' if value == pair[0] else 'no '}{self._label(slot)}"
-        if slot in self.domain.ranges:
-            return f"{self._label(self.domain.ranges[slot].column)} {value}"
-        return f"{self._label(slot)} {self._spelt(slot, value)}"
-
-    def _label(self, slot: str) -> str:
-        if english.yes_and_no(self.domain.informable.get(slot, ())):
-            return english.core_of(slot)
-        return _PYDIAL_LABELS.get(slot) or self.domain.label(slot)
-
-    def _spelt(self, slot: str, value: str) -> str:
-        return self._spelling.get(slot, {}).get(value, value)
-
-    def _examples(self, slot: str) -> list[str]:
-        """The values that rows have: the commonest first, unless they can all be shown."""
-        values, counts = self.domain.informable[slot], Counter(self.domain.codes(slot).tolist())
-        codes = [code for code, _ in counts.most_common() if code >= 0] or range(len(values))
-        shown = sorted(codes) if len(codes) <= EXAMPLES else codes
-        return [self._spelt(slot, values[code]) for code in shown]
-
-
-def _listed(items: list[str], joint: str) -> str:
+def joined(items: list[str], joint: str) -> str:
     return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_FACT else text[:_LONGEST_FACT].rpartition(" ")[0] + " ..."

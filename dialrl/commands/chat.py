@@ -3,11 +3,12 @@
 Examples:
   dialrl chat checkpoint=outputs/first
   dialrl chat checkpoint=outputs/first explain=true save=talks.jsonl
-  echo "something cheap in the north" | dialrl chat algo=handcrafted
+  echo "something cheap, but not in the north" | dialrl chat algo=handcrafted
 
-Phrases are understood by matching the domain's own words, with typos allowed, and a few English
-ones such as "anything else?". An act looks like inform(area=north) or request(phone).
-Type /explain to turn explanations on or off, /new to start again, and bye or Ctrl-D to leave.
+Name any column or value of the table, with bounds ("under 100"), choices ("red or blue") and
+exclusions ("no peanuts"). Then try "cheaper", "show three" or "how many?". An act looks like
+inform(area=north, price<100). Type /explain to turn explanations on or off, /new to start again,
+and bye or Ctrl-D to leave.
 """
 
 import sys
@@ -17,11 +18,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dialrl import api
-from dialrl.assistant import english
+from dialrl.acts import Record, format_act
+from dialrl.assistant.loading import open_assistant
 from dialrl.demos import jsonl
 from dialrl.errors import UserError
 from dialrl.terminal.arguments import parse
 from dialrl.terminal.console import say
+from dialrl.text import read_yaml, tidy
 
 if TYPE_CHECKING:
     from dialrl.assistant.dialogue import Assistant, Dialogue, Reply
@@ -36,13 +39,16 @@ def main(argv: list[str]) -> None:
     api.refuse_simulated_user(arguments.overrides)
     config = arguments.config()
     save = config["save"] and _checked(Path(config["save"]))
-    talk = _Talk(api.open_assistant(config), config["seed"], config["explain"], save)
+    templates = config["templates"] and read_yaml(Path(config["templates"]), as_text=True)
+    assistant = open_assistant(config)
+    assistant = assistant.with_templates(templates) if config["templates"] else assistant
+    chat = _Chat(assistant, config["seed"], config["explain"], save)
     try:
-        talk.run()
+        chat.run()
     finally:
-        talk.finish()
-        if talk.saved:
-            say(f"Added {talk.saved} dialogue{'s' * (talk.saved > 1)} to {save}.", style="dim")
+        chat.finish()
+        if chat.saved:
+            say(f"Added {chat.saved} dialogue{'s' * (chat.saved > 1)} to {save}.", style="dim")
 
 
 def _checked(path: Path) -> Path:
@@ -60,17 +66,34 @@ def _checked(path: Path) -> Path:
     return path
 
 
-class _Talk:
+def _append(path: Path, record: Record) -> None:
+    """Add a whole line or nothing, so that a full disk leaves a file that can still be read."""
+    with path.open("a+b", buffering=0) as file:
+        size = file.seek(0, 2)
+        file.seek(max(size - 1, 0))
+        rest = b"\n" * (file.read(1) not in (b"", b"\n")) + jsonl.to_line(record).encode()
+        try:
+            while rest:
+                rest = rest[file.write(rest) :]
+        except OSError as error:
+            file.truncate(size)
+            raise UserError(
+                f"Cannot add the dialogue to {path}: {error.strerror}. The file is as it was."
+            ) from None
+
+
+class _Chat:
+    """The lines of a terminal or a pipe, as one dialogue after another."""
+
     def __init__(self, assistant: "Assistant", seed: int, explain: bool, save: Path | None) -> None:
         self.assistant, self.seed, self.explain, self.save = assistant, seed, explain, save
         self.dialogue: Dialogue | None = None
-        self.last_sentence = ""
         self.saved = 0
 
     def run(self) -> None:
         """At a terminal, a goodbye ends the program. In piped input it ends one dialogue."""
         # Compile now, so that the greeting means that it is ready.
-        self.assistant.start(number=0).respond("hello()")
+        self.assistant.start(number=0).say("hello")
         if sys.stdin.isatty():
             say(_HELP, style="dim")
         self.begin()
@@ -82,8 +105,6 @@ class _Talk:
                 say(f"you> {line}")
             if line.startswith("/"):
                 self.obey(line)
-            elif line.lower().rstrip(".!") in english.RESTARTS:
-                self.begin()
             else:
                 self.answer(dialogue, line)
             if self.dialogue is None and sys.stdin.isatty():
@@ -92,16 +113,18 @@ class _Talk:
     def begin(self) -> "Dialogue":
         self.finish()
         self.dialogue = self.assistant.start(self.seed)
-        self.speak(self.assistant.wording.greeting())
+        say(f"system> {self.assistant.greeting}", style="cyan")
         return self.dialogue
 
     def finish(self) -> None:
-        if self.dialogue and self.dialogue.turns and self.save:
-            is_unended = self.save.exists() and self.save.read_bytes()[-1:] not in (b"", b"\n")
-            with self.save.open("a", encoding="utf-8") as file:
-                file.write("\n" * is_unended + jsonl.to_line(self.dialogue.record()))
+        dialogue, self.dialogue = self.dialogue, None
+        if dialogue:
+            self.keep(dialogue.record())
+
+    def keep(self, record: Record) -> None:
+        if record.turns and self.save:
+            _append(self.save, record)
             self.saved += 1
-        self.dialogue = None
 
     def obey(self, command: str) -> None:
         if command == "/new":
@@ -113,36 +136,18 @@ class _Talk:
             say(_HELP, style="dim")
 
     def answer(self, dialogue: "Dialogue", line: str) -> None:
-        """What is not understood, and a plea to repeat, never reach the policy."""
-        try:
-            heard = dialogue.understand(line)
-            if not heard:
-                topic = self.assistant.understanding.topic(line, dialogue.last_act)
-                say(f"system> {self.assistant.wording.not_understood(topic)}", style="cyan")
-                return
-            if heard[0].act.kind == "repeat":
-                self.speak(self.last_sentence)
-                return
-            reply = dialogue.respond(heard)
-        except UserError as error:
-            say(f"system> {error}", style="cyan")
-            return
-        if self.explain:
+        before = dialogue.record()
+        reply = dialogue.say(line)
+        if self.explain and len(dialogue.turns) > len(before.turns):
             _explain(dialogue, reply)
-        if "bye" in (heard[0].act.kind, reply.kind):
-            self.speak("Goodbye.")
+        say(f"system> {reply.text}", style="cyan")
+        if reply.kind == "bye":
             self.finish()
-        else:
-            self.speak(reply.text)
-
-    def speak(self, sentence: str) -> None:
-        self.last_sentence = sentence
-        say(f"system> {sentence}", style="cyan")
+        elif not dialogue.turns:  # the user said "start over"
+            self.keep(before)
 
 
 def _lines() -> Iterator[str]:
-    from dialrl.text import tidy
-
     if sys.stdin.isatty():
         with suppress(ImportError):
             import readline  # noqa: F401 (gives `input` line editing and history)
@@ -160,9 +165,6 @@ def _lines() -> Iterator[str]:
 
 
 def _explain(dialogue: "Dialogue", reply: "Reply") -> None:
-    from dialrl.acts import format_act
-    from dialrl.text import tidy
-
     heard = " | ".join(f"{format_act(act)} {p:.2f}" for act, p in dialogue.turns[-1].user)
     beliefs = [
         f"{slot}: " + ", ".join(f"{v} {p:.2f}" for v, p in list(values.items())[:_BELIEFS_SHOWN])
@@ -172,6 +174,7 @@ def _explain(dialogue: "Dialogue", reply: "Reply") -> None:
     for heading, text in (
         ("heard", heard),
         ("belief", "; ".join(beliefs) or "nothing yet"),
+        ("wishes", "; ".join(dialogue.wishes()) or "none yet"),
         ("rows", f"{len(dialogue.matches()):,} match"),
         ("action", f"{reply.action}, as {reply}"),
     ):

@@ -1,0 +1,332 @@
+"""From a typed line to a `Reading`. Each step takes the parts that it explains out of the line."""
+
+import re
+from datetime import date
+
+import numpy as np
+
+from dialrl.acts import Condition
+from dialrl.assistant import english
+from dialrl.assistant.columns import AMONG_WORDS, Columns, Wish
+from dialrl.assistant.reading import Context, Doubt, Reading, denied, either
+from dialrl.assistant.understanding.adjectives import read_degrees
+from dialrl.assistant.understanding.cutting import Cutter
+from dialrl.assistant.understanding.lexicon import Lexicon
+from dialrl.assistant.understanding.logic import joined, read_negations
+from dialrl.assistant.understanding.measures import Measures
+from dialrl.assistant.understanding.parts import ENTITY, Line, Part
+from dialrl.assistant.understanding.values import read_bare_columns, read_values
+from dialrl.domains.domain import NAME
+from dialrl.errors import UserError
+from dialrl.text import tidy
+
+LONGEST_LINE = 5_000  # characters
+
+_BEFORE_A_CHECK = {"is", "does", "was", "did", "has", "are", "do"}
+
+
+class Understanding:
+    def __init__(self, columns: Columns) -> None:
+        self.columns, self.lexicon = columns, Lexicon(columns)
+
+    def read(self, text: str, context: Context, today: date) -> Reading:
+        if len(text) > LONGEST_LINE:
+            raise UserError(
+                f"That line has more than {LONGEST_LINE:,} characters. Say less at a time."
+            )
+        text = tidy(text)
+        parts = Cutter(text, self.lexicon, context.asked).parts(today)
+        return _Reader(Line(text, parts, self.lexicon, context.asked), context, today).reading
+
+
+class _Reader:
+    def __init__(self, line: Line, context: Context, today: date) -> None:
+        self.line, self.context, self.columns = line, context, line.columns
+        self.reading = reading = Reading()
+        self.is_question = "?" in line.text or bool(line.cues & {"question", "check", "count"})
+        self._settle_doubt()
+        Measures(line, reading, today).read()
+        self._read_names()
+        read_values(line, reading)
+        read_degrees(line, reading, context.has_offer)
+        read_bare_columns(line, reading, self.is_question)
+        read_negations(
+            line, context.options[0] if context.kind == "confirm" and context.options else None
+        )
+        self._read_wishes()
+        self._read_requests()
+        reading.cues = frozenset().union(*(part.cues for part in line))
+        reading.place = reading.place or (-1 if reading.has("last") else None)
+        self._read_short_answer()
+        self._read_leftovers()
+        reading.kind = self._kind()
+
+    def _settle_doubt(self) -> None:
+        """The answer to "Which column do you mean?"."""
+        if not (doubt := self.context.doubt):
+            return
+        for part in self.line:
+            place = int(part.number.value) if part.number and part.number.is_ordinal else 0
+            named = {
+                wish: part.columns[wish.slot] for wish in doubt.wishes if wish.slot in part.columns
+            }
+            if part.word == "both":
+                chosen = doubt.wishes
+            elif part.has("any", "either", "relax", "show") and not part.after.columns:
+                chosen = [
+                    either(doubt.wishes),
+                    *(wish._replace(soft=True) for wish in doubt.wishes),
+                ]
+            elif named and not (
+                part.before.has("any", "not")
+                or part.after.has("<", ">", "<=", ">=")
+                or part.after.number
+            ):
+                chosen = [max(named, key=named.__getitem__)]
+            else:
+                chosen = doubt.wishes[place - 1 : place] if place else []
+            if chosen:
+                self.reading.wishes += chosen
+                return part.remove()
+
+    def _read_names(self) -> None:
+        """A name points at its rows. Among other wishes, a shared or partial one is a wish too."""
+        line, reading = self.line, self.reading
+        for part in line:
+            is_subject = part.before.has("details") or (part.before.columns and "of" in part.lead)
+            is_subject = is_subject or (
+                self.is_question and part.before.columns and _BEFORE_A_CHECK & {*part.lead}
+            )
+            if (
+                part.is_keyword
+                and is_subject
+                and (self.is_question or part.before.has("details"))
+                and NAME in dict(part.values.keys())
+            ):
+                rows = self.columns[NAME].rows_with(part.text)
+                part.named, part.values = tuple(np.flatnonzero(rows).tolist()), {}
+        for part in line:
+            if not part.named or part.before.has("than"):
+                continue
+            names = self.columns.domain.cells[NAME]
+            is_denied = part.before.has("not") or part.before.word == "no"
+            others = any(each.wishes or each.values or each.degree for each in line)
+            is_asked = part.before.has("stop", "details") and (
+                _BEFORE_A_CHECK & {*part.lead} or part.before.has("details")
+            )
+            words = part.text.lower() + AMONG_WORDS
+            saying = self.columns.rows(Wish(NAME, Condition(any_of=(words,))))
+            is_shared = len(part.named) > 1 or (
+                others and not self.is_question and saying.sum() > 1
+            )
+            if is_denied or (is_shared and not is_asked and (others or not self.is_question)):
+                exact = tuple(names[row].lower() for row in part.named)
+                values = (words,) if is_shared and saying[list(part.named)].all() else exact
+                part.become([Wish(NAME, Condition(any_of=values))])
+                continue
+            if part.lead[-1:] == ("like",) and {ENTITY, "something", "one"} & {*part.lead}:
+                part.start -= len("like ") * line.text[: part.start].endswith("like ")
+                continue  # the table does not say which rows are alike
+            reading.named += part.named
+            part.named, part.cues = (), frozenset({"check"})
+
+    def _read_wishes(self) -> None:
+        reading, checked = self.reading, set[Part]()
+        is_check = False
+        for part in self.line:
+            is_about_a_row = self.context.has_offer or bool(reading.named)
+            opens = part.has("check") or (reading.place and _BEFORE_A_CHECK & {*part.lead[:1]})
+            is_check = bool(
+                (is_check or (opens and is_about_a_row)) and not part.has("stop", "instead", "show")
+            )
+            checked |= {part} if is_check else set()
+        for part, wishes in joined(self.line):
+            if len(part.wishes) > 1 and part in checked:
+                reading.requested += [wish.slot for wish in wishes]
+            elif len(part.wishes) > 1:
+                reading.doubts.append(Doubt(self.line.typed(part), wishes))
+            elif part in checked:
+                reading.checks += [wish for wish in wishes if not wish.soft]
+            else:
+                reading.wishes += wishes
+        is_sorted = any(order.firm for order in reading.orders)
+        if reading.named or (checked and not is_sorted):  # "is it cheap?", "is A or B cheaper?"
+            graded = [each.slot for each in (*reading.orders, *reading.steps)]
+            reading.requested += graded
+            reading.wishes = [wish for wish in reading.wishes if wish.slot not in graded]
+            reading.orders, reading.steps = [], []
+
+    def _read_requests(self) -> None:
+        """A column that is left over is asked about, unless the line has a wish on it."""
+        reading = self.reading
+        spoken = {each.slot for each in (*reading.checks, *reading.orders, *reading.steps)}
+        spoken |= {option.slot for wish in reading.wishes for option in wish.options}
+        spoken |= {wish.slot for doubt in reading.doubts for wish in doubt.wishes}
+        is_about_a_row = (
+            self.context.has_offer or reading.named or reading.place or reading.searches
+        )
+        for part in self.line:
+            if not part.columns or part.wishes:
+                continue
+            slot = max(
+                part.columns,
+                key=lambda slot: (part.columns[slot], self.columns[slot].kind == "number"),
+            )
+            is_vague = part.has("chatter", "entity", "called", "question", "budget")
+            beside = [each for each in (part.before, part.after) if each.is_unknown]
+            is_idle = (
+                is_vague
+                and (reading.searches or reading.requested or reading.named)
+                and not part.before.has("question", "count")
+            )
+            # In "a 4K display" and "a company founded after 2000", the noun only leans on a wish.
+            is_idle = (
+                is_idle
+                or (part.before.wishes and not part.lead)
+                or (
+                    part.after.wishes
+                    and not part.after.lead
+                    and "with" not in part.lead
+                    and not self.is_question
+                )
+            )
+            if (spoken & part.columns.keys() or is_idle) and not beside:
+                reading.requested += [slot] * part.before.has("question")
+            elif beside and not (
+                self.is_question and self.context.has_offer and part.lead[-1:] == ("the",)
+            ):
+                reading.topic = slot  # "martian food"
+            elif self._wants_choices(part):
+                reading.topic = slot
+            elif (
+                self.is_question or "the" in part.lead or "its" in part.lead or not reading.searches
+            ):
+                if is_about_a_row or slot not in self.columns.asked_as:
+                    is_guess = part.has("question") and any(
+                        each.columns for each in self.line if each is not part
+                    )
+                    reading.requested += [slot] * (not is_guess)
+                else:
+                    reading.topic = slot
+            else:
+                continue
+            if part.before.has("count"):  # "how many bedrooms?"
+                part.before.cues = part.before.cues if reading.topic else frozenset({"question"})
+            part.columns, part.cues = {}, frozenset({"subject"})
+        reading.requested = list(dict.fromkeys(reading.requested))
+
+    def _wants_choices(self, part: Part) -> bool:
+        """Whether a question is for a column's values, as "which colours do you have?" is."""
+        rest = {*part.after.lead, *part.after.word.split()}
+        is_open = rest & {"there", "you", "available", "offer", "choose", "options", "exist"}
+        is_open = is_open or part.before.has("show", "all", "reqalts")
+        return (
+            bool(is_open)
+            and not self.reading.named
+            and "the" not in part.lead[-1:] * (not part.text.endswith("s"))
+        )
+
+    def _read_short_answer(self) -> None:
+        """Such as "yes", "either" and "the second one", which lean on the system's question."""
+        reading, (kind, asked, options, *_) = self.reading, self.context
+        if not asked or any(wish.slot == asked for wish in (*reading.wishes, *reading.withdrawn)):
+            return
+        if any(order.slot == asked for order in reading.orders):
+            return
+        flag = self.columns.flags.get(asked) if kind != "confirm" else None
+        is_indifferent = any(
+            part.has("relax")
+            or (
+                part.has("any", "either")
+                and not part.after.wishes
+                and ENTITY not in part.after.lead * bool(reading.wishes)
+                and (not reading.wishes or part.after.has("but", "comma", "stop", "and"))
+            )
+            for part in self.line
+        )
+        if kind == "select" and reading.place and reading.place <= len(options):
+            reading.wishes.append(options[max(reading.place - 1, -1)]._replace(p=1.0))
+            reading.place = None
+        elif is_indifferent or (
+            reading.has("all") and not reading.has("show") and not reading.wishes
+        ):
+            reading.wishes.append(Wish(asked, None))
+            reading.cues -= {"all"}
+        elif flag and reading.has("yes", "no"):
+            reading.wishes.append(Wish(asked, Condition(any_of=(flag[reading.has("no")],))))
+        elif kind == "confirm" and options and reading.has("no", "not"):
+            reading.wishes += denied(options[0], self.columns) if options[0].condition else []
+        elif (
+            kind == "request"
+            and not reading.searches
+            and (reading.has("no") or self.line.text.lower() == "none")
+        ):
+            reading.wishes.append(Wish(asked, None))
+
+    def _read_leftovers(self) -> None:
+        """Whatever has not been explained is kept as it was typed, so that the user can be told."""
+        reading, run = self.reading, list[Part]()
+        says_more = reading.searches or reading.checks
+        for part in (*self.line, self.line.last):
+            is_lost = part.is_unknown or (part.columns and not part.wishes) or part.named
+            is_lost = is_lost or (part.degree and not part.has("<=", ">=") and part.word != "more")
+            is_lost = is_lost or (
+                part.cues & english.BINDING and self._binds(part, bool(says_more))
+            )
+            if run and not (is_lost and set(part.lead) <= {"of", "the", "a", "to"}):
+                phrase = self.line.text[run[0].start : run[-1].stop]
+                # "For my daughter" and "for 2 people" say why, rather than what.
+                is_aside = {"my", "our", "for"} & {*run[0].lead[-2:]} and re.fullmatch(
+                    r"(\d+ )?[a-z' ]+", phrase
+                )
+                (reading.asides if is_aside and run[0].is_unknown else reading.unknown).append(
+                    phrase
+                )
+                run = []
+            run += [part] * bool(is_lost)
+        if any(part.word == "more" for part in self.line):
+            reading.cues |= {"reqalts"}
+
+    def _binds(self, part: Part, says_more: bool) -> bool:
+        if part.has("not"):  # alone, it refuses the offer
+            is_before_unknown = part.after.is_unknown or bool(
+                part.after.columns and not part.after.wishes
+            )
+            return is_before_unknown or (
+                says_more
+                and not part.after.has("stop", "comma", "but")
+                and self.context.kind != "confirm"
+            )
+        return not (part.has("than") and part.after.has("stop"))
+
+    def _kind(self) -> str | None:
+        reading, context = self.reading, self.context
+        is_confirming, has = context.kind == "confirm", reading.has
+        is_lost = bool(reading.unknown or reading.topic) and not has("yes", "ack", "thankyou")
+        is_empty = not reading.unknown and any(
+            ENTITY in part.lead for part in (*self.line, self.line.last)
+        )
+        for applies, kind in (
+            (has("restart") and not reading.searches, "restart"),
+            (has("bye") and not reading.searches and not reading.requested, "bye"),
+            (reading.checks, "confirm"),
+            (has("reqalts") and not reading.requested and not reading.topic, "reqalts"),
+            (reading.requested and (self.is_question or not reading.searches), "request"),
+            (reading.searches and is_confirming and has("yes"), "affirm"),
+            (reading.searches and is_confirming and has("no", "not"), "negate"),
+            (reading.searches or reading.named, "inform"),
+            (is_lost, None),
+            (
+                reading.place or reading.count or has("back", "show", "all", "count", "details"),
+                "inform",
+            ),
+            (has("no") and context.kind == "reqmore", "bye"),
+            (has("no", "not") and context.kind == "inform" and context.has_offer, "reqalts"),
+            (has("no", "not"), "negate"),
+            (has("yes") or (has("ack") and is_confirming), "affirm"),
+            *((has(cue), cue) for cue in ("thankyou", "repeat", "ack", "hello")),
+            (has("any", "either", "relax", "help") or is_empty, "hello"),
+        ):
+            if applies:
+                return kind
+        return None

@@ -1,0 +1,285 @@
+"""The wishes that values and bare columns make: "red", "with parking", "any price"."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from dialrl.acts import Bound, Condition
+from dialrl.assistant import english
+from dialrl.assistant.columns import Wish
+from dialrl.assistant.concepts import CONCEPTS
+from dialrl.assistant.reading import Note, Reading, either, values_of
+from dialrl.assistant.understanding.logic import goes_on, negation_of
+from dialrl.assistant.understanding.parts import ENTITY, Line, Part
+from dialrl.domains.domain import NAME
+
+_RARE = 0.15  # beside another column's rows, the share below which a column is not asked about
+_MOST_SPELT_OUT = 3  # the values that a keyword is replaced by
+_ABSENT = ("no", "none", "0", "not available", "without")
+
+
+def read_values(line: Line, reading: Reading) -> None:
+    for part in line:
+        if not part.values or part.number:
+            continue
+        is_beside = part.degree and any(slot in line.columns.scales for slot in part.after.columns)
+        is_beside = is_beside and part.after.columns.keys().isdisjoint(s for s, _ in part.values)
+        named = _named_beside(part)
+        is_title = max(part.columns.values(), default=0) >= max(part.values.values())
+        if is_beside or (is_title and not named and line.asked not in dict(part.values.keys())):
+            part.values = {}
+            continue
+        if not named and _is_stray(part, line):
+            part.values, part.is_keyword = {(NAME, part.text.lower()): 1.0}, True
+        slots = named or _meant(part, line)
+        wishes = [_wish(part, slot, line) for slot in slots]
+        if part.is_keyword and all(_is_prose(slot, line) for slot in slots):
+            wishes = [either(wishes)]
+        is_entity = part.word.replace(" ", "") in line.lexicon.own_entities
+        if (
+            is_entity
+            and not named
+            and line.asked not in slots
+            and not part.before.has("not", "no", "instead")
+        ):
+            wishes = [wishes[0]._replace(soft=True)]  # among hotels, "a hotel" may be any of them
+        if part.is_misspelt:
+            meant = line.columns[slots[0]].spelling(values_of(wishes[0])[0])
+            reading.notes.append(Note("misspelt", {"typed": part.text, "value": meant}))
+        part.become(wishes)
+
+
+def _is_stray(part: Part, line: Line) -> bool:
+    """Whether a value is in a cell or two by mistake, as `Swift` is among the makers of cars."""
+    if part.is_keyword or part.is_misspelt or line.columns.domain.rows < 100:
+        return False
+    own = max(line.columns[slot].counts.get(value, 0) for slot, value in part.values)
+    return 0 < own <= 2 and np.count_nonzero(line.columns[NAME].rows_with(part.text)) > 10 * own
+
+
+def _named_beside(part: Part) -> list[str]:
+    """The value's columns that are named next to it. Their names are taken out of the line."""
+    slots, before = {slot for slot, _ in part.values}, part.before
+    while before.has("colon", "not", "no", "any", "but", "about") and not before.columns:
+        before = before.before
+    if before.has("called") and NAME in slots:
+        return [NAME]
+    sides = [
+        side for side in (before, part.after) if slots & side.columns.keys() and not side.values
+    ]
+    if not sides:
+        return []
+    # In "a red roof and a blue door" a column follows its value, and in "roof red" it leads.
+    is_next_ones = (
+        sides[-1] is part.after
+        and part.after.columns.keys() & dict(part.after.after.values.keys()).keys()
+    )
+    side = sides[0] if is_next_ones or sides[-1].lead else sides[-1]
+    named = {slot: p for slot, p in side.columns.items() if slot in slots}
+    if side is part.after or side is part.before:
+        part.absorb(side)
+    elif not side.before.has("any", "relax"):
+        side.remove()
+    return [slot for slot, p in named.items() if p == max(named.values())]
+
+
+def _meant(part: Part, line: Line) -> list[str]:
+    """The columns that a value may be of, when none is named."""
+    columns, best = line.columns, max(part.values.values())
+    slots = list(dict.fromkeys(slot for (slot, _), p in part.values.items() if p == best))
+    if line.asked in dict(part.values.keys()) and (line.asked in slots or not part.is_keyword):
+        return [str(line.asked)]
+    rows = {slot: columns.rows(_wish(part, slot, line)) for slot in slots}
+    counts = {slot: np.count_nonzero(each) for slot, each in rows.items()}
+    prose = [slot for slot in slots if _is_prose(slot, line)]
+    slots = [slot for slot in slots if slot not in prose]
+    if prose and not any(line.lexicon.is_category(slot) for slot in slots):
+        # "Zombie" is in one director's name, and in many descriptions.
+        held, told = (sum(counts[slot] for slot in each) for each in (slots, prose))
+        if part.before.has("about") or (not slots and negation_of(part)):
+            return prose
+        if not slots or (part.text.islower() and held <= 3 and told > 2 * held):
+            return [NAME] if counts.get(NAME, 0) > 3 else prose
+    earlier = part.before.before if part.before.has("or", "and", "comma") else part.before
+    if part.before.has("or") and (same := [w.slot for w in earlier.wishes if w.slot in slots]):
+        return same
+    for concept, ranks in columns.concepts.items():
+        if part.lead[-1:] and part.lead[-1] in english.listed(CONCEPTS[concept].after):
+            slots = [slot for slot in ranks if slot in slots] or slots
+    slots.sort(key=lambda slot: (slot not in columns.asked_as, -counts[slot]))
+    for slot in slots:  # it is plain which is meant if each rival is rare, or nearly the same rows
+        if all(
+            counts[other] <= _RARE * counts[slot]
+            or np.count_nonzero(rows[slot] ^ rows[other]) <= 2 * _RARE * counts[slot]
+            for other in slots
+        ):
+            return [slot]
+    return slots[:4]
+
+
+def _is_prose(slot: str, line: Line) -> bool:
+    return slot == NAME or line.columns[slot].kind == "text"
+
+
+def _wish(part: Part, slot: str, line: Line) -> Wish:
+    column = line.columns[slot]
+    meant = {value: p for (own, value), p in part.values.items() if own == slot}
+    p = max(meant.values())
+    values, unlike = tuple(value for value in meant if meant[value] == p), tuple[str, ...]()
+    if part.is_keyword and not _is_prose(slot, line):
+        rows = column.rows_with(values[0])
+        # "Smoking" is a word of "non smoking", and says the opposite.
+        opposites = (f"{no} {values[0]}" for no in ("non", "not", "no", "without"))
+        unlike = tuple(each for each in opposites if column.rows_with(each).any())
+        if column.kind == "words" and not unlike and len(column.cells) < 1000:
+            found = dict.fromkeys(
+                value for row in np.flatnonzero(rows)[:500] for value in column.values_of(row)
+            )
+            whole = np.logical_or.reduce(
+                [column.rows_with(value) for value in list(found)[:_MOST_SPELT_OUT]]
+            )
+            values = tuple(found)[:_MOST_SPELT_OUT] if (whole == rows).all() else values
+    return Wish(slot, Condition(any_of=values, none_of=unlike), p if part.is_misspelt else 1.0)
+
+
+def read_bare_columns(line: Line, reading: Reading, is_question: bool) -> None:
+    """Such as "any area", "with parking" and "no balcony"."""
+    for part in line:
+        if part.word == "no" and part.after.after.lead[:1] in (
+            ("needed",),
+            ("required",),
+            ("necessary",),
+        ):
+            part.cues = frozenset({"relax"})
+        if part.has("any", "relax") and not part.is_gone:
+            _read_indifference(part, line, reading)
+    price = line.columns.of_concept("price")
+    for part in line:
+        if (
+            part.word == "free"
+            and not part.before.wishes
+            and not (part.before.columns and not part.lead)
+        ):
+            if paid := [
+                slot for slot in line.lexicon.titles.get("paid", ()) if slot in line.columns.flags
+            ]:
+                part.become([Wish(paid[0], Condition(any_of=line.columns.flags[paid[0]][1:]))])
+            elif part.after.columns and part.after.columns.keys() & line.columns.flags.keys():
+                reading.asides.append(part.text)  # "free parking"
+                part.remove()
+            elif price and line.columns.scales[price].low == 0 and not part.before.is_unknown:
+                part.become([Wish(price, Condition(any_of=("0",)))])
+        elif part.columns and not part.values and not (is_question and _is_asked_about(part)):
+            best = [slot for slot, p in part.columns.items() if p == max(part.columns.values())]
+            if wishes := [wish for slot in best if (wish := _having(slot, part, line))]:
+                part.become(wishes)
+
+
+def _is_asked_about(part: Part) -> bool:
+    """Whether a column is the point of a question, as in "how many balconies?"."""
+    while part.before.has("and", "comma") or part.before.columns:
+        part = part.before
+    is_alone = part.before.has("stop") and part.after.has("stop") and not part.lead
+    return is_alone or (
+        part.before.has("question", "count") and not {"with", "has", "have", ENTITY} & {*part.lead}
+    )
+
+
+def _having(slot: str, part: Part, line: Line) -> Wish | None:
+    """The wish that a column's name makes alone, if a row can have it or lack it."""
+    column, scale = line.columns[slot], line.columns.scales.get(slot)
+    if pair := line.columns.flags.get(slot):
+        return Wish(slot, Condition(any_of=pair[:1]))
+    is_wanted = {"with", "a", "an", "has", "have", "need", "want"} & {*part.lead} or negation_of(
+        part
+    )
+    if not (is_wanted or part.after.has("not after")) or slot == NAME:
+        return None
+    if (
+        scale
+        and scale.low == 0
+        and scale.spans is None
+        and not line.columns.is_concept(slot, "price", "rating")
+    ):
+        return Wish(slot, Condition(low=Bound(0.0, strict=True)))
+    absent = tuple(value for value in _ABSENT if column.kind == "words" and value in column.counts)
+    return Wish(slot, Condition(none_of=absent)) if absent else None
+
+
+def _read_indifference(cue: Part, line: Line, reading: Reading) -> None:
+    for step in ("after", "before"):
+        listed = list(_listed(cue, step))
+        if cue.has("any") and step == "before" and (cue.after.wishes or ENTITY in cue.after.lead):
+            return
+        if columns := [part for part in listed if part.columns and not part.wishes]:
+            flags = line.columns.flags
+            is_wish = cue.before.has("not", "no") or ENTITY in listed[-1].after.lead[:1]
+            if cue.has("any") and is_wish and columns[0].columns.keys() & flags.keys():
+                return  # "without any parking", "any Netflix show"
+            for part in columns:
+                best = max(part.columns.values())
+                slots = [
+                    slot
+                    for slot, p in part.columns.items()
+                    if p == best or (p > 0.85 and slot in line.columns.asked_as)
+                ]
+                reading.wishes += [Wish(slot, None) for slot in slots]
+            last = listed[-1]
+            cue.absorb(*listed)
+            if (
+                step == "after"
+                and last.after.has("but")
+                and {w.slot for w in last.after.after.wishes} & {*slots}
+            ):
+                last.after.cues = (
+                    frozenset({"not"}) if values_of(last.after.after.wishes[0]) else last.after.cues
+                )
+            return cue.remove()
+        values = [part for part in listed if part.wishes]
+        is_choice = any(part.has("or") for part in listed) or cue.word in (
+            "no matter",
+            "regardless",
+        )
+        # To "Which area?", "don't care, cheap" answers first and then wishes, comma or not.
+        is_answer = line.asked and re.search("care|matter", cue.word) and listed[:1] == values[:1]
+        is_answer = is_answer and step == "after" and not {"if"} & {*cue.after.lead}
+        if cue.has("relax") and values and not (is_choice or is_answer):
+            reading.withdrawn += [wish for part in values for wish in part.wishes]
+            cue.absorb(*listed)
+            return cue.remove()
+    return None
+
+
+def _listed(cue: Part, step: str) -> Iterator[Part]:
+    """The columns or values next to a cue on one side, with the joints between them."""
+    part, joints = getattr(cue, step), list[Part]()
+    while part.has("about", "colon", "question") or (
+        step == "after" and part.has("<=", "budget") and not part.columns
+    ):
+        joints, part = [*joints, part], getattr(part, step)
+    is_value = bool(part.wishes)
+    if (
+        step == "after"
+        and cue.has("any")
+        and (
+            part.lead
+            and not set(part.lead)
+            <= {"of", "kind of", "sort of", "type", "kind", "number", "amount", "the"}
+        )
+    ):
+        return
+    while part.wishes if is_value else part.columns and not part.wishes:
+        yield from (*joints, part)
+        joint = getattr(part, step)
+        joints, part = [joint], getattr(joint, step)
+        if joint.has("<=") and step == "after" and part.has("stop", "comma", "and"):
+            yield joint  # "forget the price limit"
+        # After a comma or "and", a column that may be wished for, such as parking, is a new wish.
+        is_new = part.lead and set(part.lead) - {"the"}
+        if (
+            not joint.has("or", "and", "comma")
+            or is_new
+            or (joint.has("comma") and not goes_on(part, step))
+        ):
+            return
