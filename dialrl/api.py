@@ -12,18 +12,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dialrl.acts import Act
+from dialrl.acts import Act, Condition
+from dialrl.assistant.loading import open_assistant
 from dialrl.config.compose import compose, resumed
 from dialrl.errors import UserError
 from dialrl.runs import evaluate as scoring
 from dialrl.runs import train as training
-from dialrl.runs.policies import load_policies
-from dialrl.runs.records import Config, RunRecord, Summary
+from dialrl.runs.records import RunRecord, Summary
 
 if TYPE_CHECKING:
     from dialrl.assistant.dialogue import Assistant
 
-__all__ = ["Act", "UserError", "evaluate", "load", "train"]
+__all__ = ["Act", "Condition", "UserError", "evaluate", "load", "train"]
 
 
 def train(settings: Mapping[str, Any] | None = None, /, **keys: Any) -> RunRecord:
@@ -45,14 +45,6 @@ def load(checkpoint: Path | str | None = None, **keys: Any) -> "Assistant":
     named = {} if checkpoint is None else {"checkpoint": checkpoint}
     refuse_simulated_user(keys)
     return open_assistant(compose("policy", {**named, **keys}))
-
-
-def open_assistant(config: Config) -> "Assistant":
-    """From a checked config that inherits from policy.yaml."""
-    subject = load_policies(config)[0]
-    from dialrl.assistant.dialogue import Assistant
-
-    return Assistant(subject)
 
 
 def refuse_simulated_user(keys: Mapping[str, Any]) -> None:

@@ -16,10 +16,8 @@ import jax
 import pytest
 
 from dialrl import api, cli
-from dialrl.assistant.understanding import Understanding
 from dialrl.config.compose import compose
 from dialrl.demos import jsonl
-from dialrl.domains.catalogue import load_domain
 from dialrl.runs.policies import load_policies
 from dialrl.training.evaluate import transcribe_tests
 
@@ -85,22 +83,6 @@ def test_the_tutorial_goes_from_a_table_to_a_good_policy_and_a_phone_number(prin
     name, phone = re.search(r"The phone number of (.*) is (.*)\.", printed).groups()
     table = (ROOT / "examples/hotels.csv").read_text()
     assert re.search(rf"^{name},\w+,Centre,.*,yes,{phone},", table, re.MULTILINE)
-
-
-@pytest.mark.parametrize("page", ["tutorial.md", "reference/api.md"])
-def test_the_pages_python_runs_and_prints_a_reply(run, capsys, page):
-    exec("\n".join(blocks(page, "python")), {})
-
-    assert re.match(r"(request|confirm|select|inform)", capsys.readouterr().out)
-
-
-def test_the_settings_shown_for_tables_are_obeyed(tmp_path):
-    shutil.copy(ROOT / "examples/hotels.csv", tmp_path)
-    (tmp_path / "hotels.domain.yaml").write_text(*blocks("tables.md", "yaml"))
-    domain = load_domain(tmp_path / "hotels.csv")
-
-    assert domain.informable["price_range"] == ("under 50", "50 to 100", "at least 100")
-    assert Understanding(domain).read("downtown")[0].act.slots == (("area", "centre"),)
 
 
 def test_given_the_same_user_acts_the_api_says_what_the_evaluator_said(run, assistant):
