@@ -68,19 +68,22 @@ def failures_of(outcome: "Outcome", simulator: "Simulator") -> dict[str, int]:
     return counts
 
 
-def load_policies(config: Config, *, whole_run: bool = False) -> list[LoadedPolicy]:
+def load_policies(
+    config: Config, *, whole_run: bool = False, domain: "Domain | None" = None
+) -> list[LoadedPolicy]:
     """What a config that inherits from policy.yaml names: one policy, or one for each seed.
 
     With `whole_run`, a run is refused unless all its seeds are there and equally trained.
+    `domain` replaces the config's.
     """
     if not config["checkpoint"]:
-        return [load_fixed_policy(config)]
+        return [load_fixed_policy(config, domain)]
     path = Path(config["checkpoint"])
     if whole_run:
         found = checkpoints.read_run_checkpoints(path)
     else:
         found = [checkpoints.read(file) for file in checkpoints.locate(path)]
-    simulator = load_simulator(config, domain_for(config, found[0]))
+    simulator = load_simulator(config, domain or domain_for(config, found[0]))
     return [_from_checkpoint(checkpoint, config, simulator) for checkpoint in found]
 
 
