@@ -37,8 +37,9 @@ def explain(error: BaseException) -> str:
         return "Out of memory. Free some, or use smaller sizes or fewer cores."
     if (frames := _user_frames(error)) or isinstance(error, SyntaxError):
         stack = traceback.format_list(frames[-_MOST_FRAMES:])
-        lines = "".join(stack + traceback.format_exception_only(error)).splitlines()
-        kept = [line[:300] for line in lines if line.strip() and "For simplicity, JAX" not in line]
+        text = "".join(stack + traceback.format_exception_only(error))
+        lines = text.partition("-" * 20 + "\nFor simplicity, JAX")[0].splitlines()
+        kept = [line[:300] for line in lines if line.strip()]
         return "\n".join(["Traceback of your code (most recent call last):", *kept[:40]])
     if isinstance(error, OSError) and error.strerror:
         where = f"Cannot use {error.filename}" if error.filename else "Cannot go on"

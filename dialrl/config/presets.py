@@ -130,7 +130,7 @@ class Presets:
 
     def _add(self, merged: Defaults, layer: Layer) -> None:
         values, limits = flat_layer(layer)
-        is_users = bool(layer.file and not layer.file.is_relative_to(PACKAGED))
+        is_users = _is_users(layer)
         for key, value in values.items():
             if key.startswith("algo.refuses"):
                 merged.refusals[key.removeprefix("algo.refuses.")] = value
@@ -167,15 +167,20 @@ class Presets:
                 code = name
         if not lineage:
             return
-        if key not in values or (group in CODE_KEYS and code is None):
+        if group == "demos":  # they are named after the packaged preset that can read them
+            packaged = [_preset(layer) for layer in lineage if not _is_users(layer)]
+            values[key] = code = next((name for name in packaged[::-1] if name[0] != "_"), None)
+        if code is None:
             raise UserError(
                 f"{group}={_preset(lineage[-1])} is incomplete. Start its file with `defaults: "
                 f"[NAME, _self_]`, where NAME is the {group} that it changes"
                 + (", or name your class with `_target_:`." if group in CODE_KEYS else ".")
             )
         values.pop(f"{group}._target_", None)
-        if group == "sim" or (group == "algo" and code != values[key]):
+        if group == "sim" or code != values[key]:
             values[CODE_KEYS[group]] = code
+        elif group == "algo":
+            values.pop(CODE_KEYS[group], None)
         if group == "sim" and group in merged.open_sections:
             for default, value in (_NEW_SIMULATOR | {"sim.family": code}).items():
                 if values.get(default, "???") == "???":
@@ -234,6 +239,10 @@ def _check_folders(folders: list[Path]) -> None:
                 # A project's folder may be named with --config-dir although it is installed.
                 if first != file and first.parents[1] != folders[0]:
                     raise UserError(f"{first} would hide {file}. Rename one of them.")
+
+
+def _is_users(layer: Layer) -> bool:
+    return bool(layer.file and not layer.file.is_relative_to(PACKAGED))
 
 
 def _preset(layer: Layer) -> str:
