@@ -30,6 +30,7 @@ flush: ${by_sim:{paper:false,tcbot:true}} # empty the replay after a round that 
 flush_success: 0.3 # but only from this success rate up
 
 limits:
+  epsilon_dialogues: int [1, 1000000000]; if epsilon_start is not epsilon_end or prioritised is true
   double: bool
   duelling: bool
   loss: one of huber, squared

@@ -123,10 +123,8 @@ class SoftmaxAgent(Agent, kw_only=True):
         """Imitate the handcrafted policy, where random play would never meet a success."""
         rules, adam = Pool.of(dialogues), optax.adam(_RULE_RATE)
         loss, weights = self._rule_loss(rules, 1.0), learner.model.weights
-        weights, _ = loss.descend(
-            self, adam, (weights, adam.init(weights)), 0, self.rule_steps, key
-        )
-        return self.with_weights(learner, weights)._replace(rules=rules)
+        fitted = loss.descend(self, adam, (weights, adam.init(weights)), 0, self.rule_steps, key)
+        return self.with_weights(learner, fitted[0])._replace(rules=rules)
 
     def _rule_loss(self, rules: Pool, weight: float) -> SupervisedLoss:
         return SupervisedLoss(rules, weight, 0.0, _RULE_MINIBATCH, self.rule_smoothing)

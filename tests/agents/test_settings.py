@@ -50,6 +50,7 @@ def test_a_foreign_key_or_an_impossible_value_is_refused(dialrl, tmp_path, words
         ("algo=dqn algo.flush_success=0.5", "algo.flush=true"),
         ("algo=a2c algo.epsilon_dialogues=10", "algo.epsilon_start=0.1"),
         ("algo=tracer algo.rule_weight=1", "algo.rule_dialogues=10"),
+        ("sim=tcbot demos=simulated algo.rule_weight=1", "demos.use=pretrain"),
         ("algo=tracer algo.clip=none algo.ratio_max=2", "algo.clip=step"),
         ("algo=acer algo.trust_region=false algo.trust_bound=2", "algo.trust_region=true"),
         ("algo=enacer algo.step_rule=adam algo.step_halving=5", "algo.step_rule=divergence"),

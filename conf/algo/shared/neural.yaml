@@ -21,5 +21,5 @@ limits:
   normalise_rewards: bool
   epsilon_start: float [0, 1]
   epsilon_end: float [0, 1]
-  epsilon_dialogues: int [1, 1000000000]; if epsilon_start is not epsilon_end or prioritised is true
+  epsilon_dialogues: int [1, 1000000000]; if epsilon_start is not epsilon_end
   update_every: int [1, 1000]

@@ -9,4 +9,5 @@ limits:
   rule_dialogues: int [0, 10000]; formerly 0
   rule_steps: int [0, 1000000]; if rule_dialogues is not 0 and init is null
   rule_smoothing: float [0, 1); if rule_dialogues is not 0
-  rule_weight: float [0, inf); if rule_dialogues is not 0 and demos.use is not replay and demos.use is not both
+  rule_weight: float [0, inf); if rule_dialogues is not 0 and demos.name is none
+    or rule_dialogues is not 0 and demos.use is pretrain

@@ -2,7 +2,9 @@
 
 import math
 import os
+from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
 
 from dialrl.core import Spec
 from dialrl.errors import UserError
@@ -34,4 +36,8 @@ def check_memory(**numbers: int) -> None:
 
 
 def machine_memory() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    """In bytes. A container may be allowed less than the machine has."""
+    whole = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(OSError, ValueError):  # no such file, or no limit
+        return min(whole, int(Path("/sys/fs/cgroup/memory.max").read_bytes()))
+    return whole

@@ -31,7 +31,7 @@ def summed_gradients(
     """The gradient of each term's sum over the batch, and the mean of each statistic.
 
     `terms` is given the outputs of both networks. All terms share one forward pass, and go back
-    through each layer in one product.
+    through each layer in one product: their errors, and so their gradients, lie side by side.
     """
     networks = (weights, average) if average else (weights,)
     kernels = jnp.concatenate([network["hidden0"]["kernel"] for network in networks], 1)
@@ -62,15 +62,15 @@ def summed_gradients(
 
     _, error, *rest = batch.zeros(of_chunk)
     nothing = jnp.zeros((len(kernels), error.shape[1])), rest
-    first, (gradients, (names, statistics)) = batch.fold(add_chunk, nothing)
+    first, (gradients, (term_sums, statistics)) = batch.fold(add_chunk, nothing)
     gradients["hidden0"]["kernel"] = first
 
     def of_term(number: int) -> Network:
-        return jax.tree.map(lambda all_: jnp.split(all_, len(names), -1)[number], gradients)
+        return jax.tree.map(lambda wide: jnp.split(wide, len(term_sums), -1)[number], gradients)
 
     turns = batch.lengths.sum()
     return (
-        {name: of_term(number) for number, name in enumerate(sorted(names))},
+        {name: of_term(number) for number, name in enumerate(sorted(term_sums))},
         {name: total / turns for name, total in statistics.items()},
     )
 
