@@ -1,0 +1,151 @@
+"""Whole conversations, under a policy that heeds no mask. The lines are model-written."""
+
+import json
+
+import pytest
+
+from dialrl.errors import UserError
+from tests.assistant.talking import assistant_on, cases, names, talk, write_table
+
+
+@pytest.mark.parametrize(
+    ("table", "lines", "offered"),
+    cases("""
+    kayaks => a white kayak under 400, any rating | next | next => Curlew, Fulmar
+    kayaks => any rating, an orange kayak under 100 | another => Dunlin
+    kayaks => a white one under 600 | show me all of them => Curlew, Curlew, Fulmar, Ibis, Loon
+    kayaks => an orange kayak, any price | the best one => Avocet, Petrel
+    kayaks => orange, over 600 | that's too expensive => Merlin, Petrel
+    kayaks => teal, over 600 | something cheaper => Noddy, Knot
+    kayaks => the cheapest teal | cheaper => Bittern
+    kayaks => a teal kayak, rating at least 5, price over 300 | more | more => Egret, Noddy
+    kayaks => the 3 lightest | the second one => Osprey, Noddy, Petrel, Noddy
+    kayaks => orange | next | next | go back to the first one => Avocet, Dunlin, Gannet, Avocet
+    kayaks => the second cheapest => Dunlin
+    kayaks => the lightest that is cheaper than Heron => Curlew
+    kayaks => teal | actually white | over 500 | under 400 => Bittern, Curlew, Ibis, Curlew
+    kayaks => not orange | not teal => Bittern, Curlew
+    kayaks => inform(colour!=orange) => Bittern
+    kayaks => inform(colour=white|teal, price>=430, price<500) | next => Knot, Loon
+    kayaks => under 80 or over 900 | next | next => Curlew, Merlin
+    films => any minutes, a comedy from 2021 | next | next => Amber Tide, Brass Orchard
+    films => a drama from 2021 under 2 hours | any => Half Lantern, Half Lantern
+    films => Oren Pike | the director => Brass Orchard
+    films => inform(plot=robots, year=2020) => Fog Almanac
+    films => a comedy | a horror => Amber Tide, Fog Almanac
+    dishes => a vegetarian dessert without peanuts | next => Plum Snow
+    dishes => a non-veg starter | next => Duck Roll
+    dishes => no peanuts | with duck => Plum Snow
+    dishes => under 12 minutes | cooking time => Plum Snow
+    dishes => no butter | no plums | I don't mind butter => Plum Snow, Duck Roll, Toffee Slab
+    flats => 5 bedrooms in Orm | next => Flat L34
+    flats => inform(bedrooms=5) | next => Flat L34
+    """),
+)
+def test_the_rows_that_are_offered(on, table, lines, offered):
+    assert ", ".join(names(*talk(on(table), lines))) == offered
+
+
+@pytest.mark.parametrize(
+    ("table", "lines", "said"),
+    cases("""
+    kayaks => orange under 100 => How about Dunlin? It costs 88, and has colour orange.
+    kayaks => orange, between 300 and 500 => no kayak with colour orange and price from 300 to 500.
+    kayaks => orange, between 300 and 500 => nearest price is 270. Without price from 300 to 500, 6
+    kayaks => orange under 300 | is it under 100? => No. The price of Avocet is 270.
+    kayaks => orange under 300 | how many are there? => There are 3 kayaks with colour
+    kayaks => what's the price of Heron? => The price of Heron is 190.
+    kayaks => does Heron have a rudder? => No. Heron has no rudder.
+    kayaks => orange | white | the first one => does not meet your wish for colour white
+    kayaks => over 900 | which colours are there? => For colour I know: orange.
+    kayaks => orange | yes => Can I help with anything else?
+    kayaks => orange | start over | how many => There are 16 kayaks.
+    kayaks => martian colour => did not understand "martian". For colour I know
+    films => Oren Pike => do you mean director Oren Pike or lead Oren Pike?
+    films => a comedy | a horror => Nothing fits with genre Comedy as well
+    flats => 5 bedrooms in Orm | how many bedrooms? => Flat L34 has 5 bedrooms.
+    restaurants => the cheapest thai | a more expensive one => price range moderate
+    """),
+)
+def test_the_last_reply_says(on, table, lines, said):
+    assert said in talk(on(table), lines)[-1].text
+
+
+def test_no_row_is_offered_past_an_unknown_word_without_the_users_leave(on):
+    asked, offered = talk(on("kayaks"), "a purple kayak under 200, any rating | yes")
+
+    assert (asked.rows, asked.unknown) == ([], ("purple",))
+    assert asked.text.startswith('I have no "purple"')
+    assert names(offered) == ["Bittern"]
+    assert 'I could not check "purple"' in offered.text
+
+
+def test_what_was_typed_clearly_is_never_asked_for(on):
+    for seed in range(20):
+        dialogue = on("kayaks", asks=1.0).start(seed)
+        reply = dialogue.say("an orange kayak, any price, any rating")
+        while reply.kind == "request":
+            assert reply.slots[0][0].startswith(("weight", "rudder"))
+            reply = dialogue.say("I don't mind")
+        assert names(reply) == ["Avocet"]
+
+
+def test_a_number_that_is_also_a_title_is_a_year_where_a_year_is_meant(on):
+    dialogue = on("films").start()
+    dialogue.say("a drama")
+    dialogue.say("after 2020")
+
+    assert dialogue.matches() == ["Dry Ferry", "Half Lantern"]
+    assert "131" in dialogue.say('how long is "2020"?').text
+
+
+def test_a_long_line_is_read_to_its_end_and_a_longer_one_is_refused(on):
+    read, refused = talk(on("kayaks"), "please " * 600 + "not orange | " + "teal " * 2000)
+
+    assert names(read) == ["Bittern"]
+    assert "more than 5,000 characters" in refused.text
+
+
+def test_rows_hold_their_cells_as_typed_by_title(on):
+    assert talk(on("flats"), "the cheapest")[0].rows == [
+        {"Name": "Flat G0", "Bedrooms": "1", "Town": "Orm", "Rent": "9,000", "Area": "400"}
+        | {"Balconies": "0", "Furnishing": "Furnished"}
+    ]
+
+
+def test_a_dialogue_goes_on_from_plain_json_unless_its_table_has_changed(on):
+    assistant = on("kayaks", asks=0.5)
+    dialogue = assistant.start(seed=3)
+    for line in ("not teal, under 600", "hmm?", "show three", "the second one"):
+        dialogue.say(line)
+    plain = json.loads(json.dumps(dialogue.to_plain()))
+
+    assert assistant.restore(plain).say("a lighter one") == dialogue.say("a lighter one")
+    with pytest.raises(UserError, match="another table or policy"):
+        on("flats").restore(plain)
+    for damage in ({"turns": 3}, {"turns": [{}]}, {"format": 9}, {"date": None}):
+        with pytest.raises(UserError, match="The saved dialogue"):
+            assistant.restore(plain | damage)
+
+
+def test_templates_replace_sentences_and_what_fills_them_stays_text(tmp_path):
+    table = "Name,Kind,Price\n{name},{Price},3\n{0.__class__},b,4\nc,b,5\nd,{Price},6\n"
+    assistant = assistant_on(write_table(tmp_path, "toys", table))
+    own = assistant.with_templates({"offer": "{{{name}}} is a {Kind} for {Price}!"})
+
+    assert talk(own, "the cheapest")[0].text.startswith("{{name}} is a {Price} for 3!")
+    assert talk(assistant, "the cheapest")[0].text.startswith("How about {name}?")
+    for templates, cause in (
+        ({"ofer": ""}, "Did you mean offer"),
+        ({"offer": "{name.__class__}"}, "has no field"),
+        ({"bye": 3}, "must be text"),
+    ):
+        with pytest.raises(UserError, match=cause):
+            assistant.with_templates(templates)
+
+
+def test_a_synonym_can_stand_for_yes(tmp_path):
+    (tmp_path / "kayaks.domain.yaml").write_text('synonyms: {Rudder: {"yes": [skeg]}}')
+    assistant = assistant_on(write_table(tmp_path, "kayaks"))
+
+    assert names(*talk(assistant, "teal, with a skeg | no skeg")) == ["Egret", "Bittern"]
