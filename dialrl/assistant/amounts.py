@@ -73,7 +73,8 @@ _NUMBER = re.compile(
             (?:[ -](?:{_SMALL}|{_LARGE}|point(?=\ (?:{_SMALL})\b))\b
               |(?<=hundred)\ and(?=\ (?:{_SMALL})\b(?!\ hundred))
               |(?<=thousand)\ and(?=\ (?:{_SMALL})\b(?!(?:[ -](?:{_SMALL}))?\ (?:{_LARGE}))))*)\b
-          |\b(?P<article>half\ an?|an?)(?=\ (?:hour|grand|lakh|crore|kilo|mile|minute)\b))""",
+          |\b(?P<article>half\ an?|an?|a\ couple\ of)
+            (?=\ (?:hours?|grand|lakh|crore|kilo|mile|minute|million)\b))""",
     re.IGNORECASE | re.VERBOSE,
 )
 _HALF = re.compile(r" and a half\b", re.IGNORECASE)
@@ -81,7 +82,7 @@ _OR_MORE = re.compile(r"\+|[ -]plus| or (?:more|(?P<less>less|fewer))", re.IGNOR
 _MINUTES = re.compile(
     rf"(?: and)? (\d\d?|(?:{_SMALL})(?:[ -](?:{_SMALL}))?) ?min(?:ute)?s?\b", re.I
 )
-_OUT_OF = re.compile(r"(?: ?/ ?| out of )(?:5|10|100|five|ten)\b", re.IGNORECASE)
+_OUT_OF = re.compile(r"(?: ?/ ?| out of )(?:5|10|100|five|ten)\b| ?[*★⭐]", re.IGNORECASE)
 _UNIT = re.compile(
     r"""[ -]?(km/h|sq(?:uare|\.)? ?[a-z]+|[^\W\d_]+[2²]?(?!\d)|[$£€¥₹%"]|°[CF])""", re.I
 )
@@ -142,9 +143,8 @@ def _amount(found: re.Match[str], text: str) -> Number:
         plain = re.sub(r"[, ]|\.(?=\d{3}(\.|$))", "", digits) if has_groups else digits
         value = float(plain.replace(",", "."))
     else:
-        value = (
-            _spoken(found["words"]) if found["words"] else 1 - found[0].lower().count("half") / 2
-        )
+        article = {"half": 0.5, "a co": 2.0}.get((found["article"] or "").lower()[:4], 1.0)
+        value = _spoken(found["words"]) if found["words"] else article
     if abs(value) > 1e15:
         raise ValueError("no table holds such a number")
     at, magnitude = found.end(), 1.0

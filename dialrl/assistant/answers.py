@@ -185,7 +185,12 @@ class Answers:
         """An answer, after any notes. The next line is read in its light."""
         asks = act.kind in ("request", "confirm", "select") and action != "go_on"
         asked = self.columns.real(str(act.slots[0][0])) if asks else None
-        self.context = Context(act.kind, asked, (), bool(self.focus))
+        bounds = (
+            w
+            for w in self.search.firm[::-1]
+            if w.condition and (w.condition.low or w.condition.high)
+        )
+        self.context = Context(act.kind, asked, (), bool(self.focus), None, next(bounds, None))
         text, self.notes = " ".join(filter(None, (*self.notes, *sentences))), []
         return Answer(act, action, text, tuple(rows or ()))
 

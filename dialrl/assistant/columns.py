@@ -20,6 +20,8 @@ AMONG_WORDS = "*"  # after a value, makes it match wherever its words occur, as 
 
 _MOST_CATEGORIES = 30
 _MOST_WORDED_NUMBERS = 2_000  # different cells such as "256GB SSD" that are read for their numbers
+_NONE = re.compile("^(non.?stop|direct|studio|ground)$", re.IGNORECASE)
+_OPENING = re.compile(r"[$£€₹¥]? ?\d|(zero|one|two|three|four|five|six)(?![^\W_])", re.IGNORECASE)
 _PYDIAL_LABELS = {
     "addr": "address",
     "phone": "phone number",
@@ -172,6 +174,10 @@ class Columns:
         listed = () if slot in self.domain.ranges else self.domain.informable.get(slot, ())
         return tuple(dict.fromkeys((*self[slot].values, *listed)))
 
+    def title(self, slot: str) -> str:
+        """In lower case, with one space between its words."""
+        return self._titles.get(slot, NAME)
+
     def is_varied(self, slot: str) -> bool:
         """Whether a column has so many values that some are kinds of others, as `Deep Blue` is."""
         return self[slot].kind in ("words", "list") and len(self[slot].values) > _MOST_CATEGORIES
@@ -276,7 +282,8 @@ def _scale_of(column: Column) -> Scale | None:
         steps = {cell: (at, at) for at, step in enumerate(levels) for cell in step if cell in cells}
         if len(steps) > 1 and len(steps) >= len(cells) - 1:
             return Scale(column, dict(steps), "level")
-    opening = {key: cell for key, cell in cells.items() if re.match(r"[$£€₹¥]? ?\d", cell)}
+    cells = {key: re.sub(_NONE, "0", cell) for key, cell in cells.items()}
+    opening = {key: cell for key, cell in cells.items() if re.match(_OPENING, cell)}
     if len(opening) < 0.8 * len(cells) or re.search(
         "addr|street|phone|code|zip", column.title, re.I
     ):

@@ -43,7 +43,12 @@ CONCEPTS = {
         "year, date, released, release, release date, came out, come out, published, launched, "
         "built, model year",
     ),
-    "age": Concept("^age", "age, aged, years old", "year, month", best=-1),
+    "rank": Concept("rank|ranking", "rank, ranked", best=-1),
+    "departure": Concept(
+        "departure|departs?|dep time", "leave, leaves, leaving, departs, departing"
+    ),
+    "arrival": Concept("arrival|arrives?", "arrive, arrives, arriving, land, lands, landing"),
+    "age": Concept("^age|(min|minimum) age", "age, aged, years old", "year, month", best=-1),
     "duration": Concept(
         "duration|run ?time|total time|^minutes$|^mins$|^hours$|^time$|^length$|ready in, "
         "time|minutes|hours|days|weeks",
@@ -172,6 +177,7 @@ class Degree(NamedTuple):
 # needs a column beside it. An adjective lists its own comparative and superlative.
 _ADJECTIVES = """
     -price: cheap cheaper cheapest, cheaply, inexpensive, affordable, budget, economical, low-cost
+    -price: tight-budget, small-budget, bargain
     +price: expensive, pricey pricier priciest, costly costlier costliest, luxury, luxurious
     +price: dear dearer dearest, premium, high-end, upmarket
     =price: moderate, moderately, mid-range, mid-priced, reasonable, reasonably
@@ -198,7 +204,7 @@ _ADJECTIVES = """
     +width: wide wider widest
     -difficulty: easy easier easiest
     +difficulty: hard harder hardest, difficult
-    +: high higher highest, highly, many more most, lots, plenty, great greater greatest
+    +: high higher highest, highly, many more most, lots, plenty, rich, great greater greatest
     +: high higher maximum, high higher max
     -: low lower lowest, low less least, low fewer fewest, low lower minimum
     =: medium, mid, average
@@ -219,6 +225,8 @@ def degrees() -> Iterator[tuple[str, Degree]]:
             yield from zip(reversed(compared), (most, more), strict=False)
             if plain not in _UNSAID:
                 yield plain, base
+            if not base.direction:
+                continue
             yield from ((f"more {plain}", more), (f"less {plain}", more.turned()))
             yield from ((f"most {plain}", most), (f"least {plain}", most.turned()))
             yield f"as {plain} as possible", most

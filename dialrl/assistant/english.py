@@ -39,7 +39,8 @@ _CUES = {
     "question": """what, what's, which, where, where's, who, who's, when, how, tell me, give me,
         can i have, could i have, may i have, can i get, could i get, know""",
     # Negation and indifference.
-    "not": """not, non, nothing, none, never, neither, isn't, aren't, wasn't, without, w/o,
+    "not": """not, non, not really, nothing, none, never, neither,
+        isn't, aren't, wasn't, without, w/o,
         except, excluding, exclude, anything but, anywhere but, everything but, all but,
         other than, minus, apart from, aside from, besides, instead of, rather than, avoid,
         avoiding, hate, dislike, allergic, intolerant, free of, free from, can't stand, cannot,
@@ -68,7 +69,7 @@ _CUES = {
     # What joins the parts of a line.
     "or": "or, nor, /, |, and/or, or maybe, or else, or perhaps, otherwise",
     "and": "and, &, as well as, plus, along with",
-    "but": "but, though, although, however, yet, as long as, provided",
+    "but": "but, though, although, however, yet, as long as, so long as, provided",
     "comma": "-, \u2013, \u2014, (, )",
     "colon": ":, =",
     "stop": "., !, ;, ?, \u3002",
@@ -82,22 +83,24 @@ _CUES = {
     # Bounds. A comparative followed by "than" is a bound too.
     "<": "under, below, beneath, sub, <, shy of, less then",
     "<=": """up to, at most, max, maximum, within, at the most, tops, <=, \u2264, capped, cap,
-        limit, less than or equal to, at or below, at or under, no greater than, ceiling""",
+        limit, less than or equal to, at or below, at or under, and up to, no greater than,
+        ceiling, is the most, in the top""",
     ">": "over, above, exceeding, exceed, exceeds, beyond, in excess of, >, more then",
-    ">=": """at least, min, minimum, starting, starts, upwards, upward, onwards, onward, >=,
+    ">=": """at least, min, minimum, starting, starts, upwards, upward, >=,
         \u2265, greater than or equal to, at or above, at the least, at the very least""",
     "time <": "before, pre, prior to",
     "time <=": "until, till, on or before, in or before, at the latest",
     "time >": "after, post",
-    "time >=": "since, on or after, in or after, at the earliest",
+    "time >=": "since, onwards, onward, on or after, in or after, at the earliest",
     "plus": "+, plus, and up, and upwards, or up",
     "than": "than",
     "between": "between, ranging, in the range",
     "to": "-, \u2013, \u2014, through, thru, until, till, up to",
-    "around": "around, about, roughly, approximately, approx, close to, circa, ish, or so, ~",
+    "around": """around, about, roughly, approximately, approx, close to, circa, ish, or so, ~,
+        give or take, more or less""",
     "exactly": "exactly, precisely, equal to, equals, exact",
     "budget": "budget, spend, pay, afford",
-    "unparsed": "like that, like this, like it, similar, same, average",
+    "unparsed": "like that, like this, like it, similar, same, average, best value, good value",
 }
 CUES = {cue: listed(phrases) for cue, phrases in _CUES.items()}
 CUES["comma"] += (",", "\uff0c")
@@ -154,7 +157,7 @@ CHATTER = listed(
     willing, planning, plan, hunting, shop, rent out, renting, move, moving, drink, drive, ride,
     listen, study, teach, teaches, cover, covers, covering, feature, features, known, belongs,
     falls, marked, labelled, labeled, tagged, classed, range of, altogether, done, model, doing,
-    gives"""
+    gives, note, notes, hint, hints, flavour, flavours, flavor, flavors, taste, tastes, couple"""
 )
 
 # What people call the rows. A table's own word brings in the rest of its group.
@@ -192,6 +195,7 @@ SAME_VALUES = tuple(
         expensive, luxury, pricey, upmarket, high end, premium
         centre, center, central, downtown, city centre, city center, town centre
         grey, gray
+        non stop, direct
         vegetarian, veg, veggie
         non vegetarian, non veg
         starter, appetizer, appetiser

@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from dialrl.domains.catalogue import with_settings
+from dialrl.domains.catalogue import load_domain, with_settings
+from dialrl.domains.domain import Domain
 from dialrl.domains.tables.settings import SETTINGS_SUFFIXES, beside
 from dialrl.errors import UserError
-from dialrl.runs.policies import LoadedPolicy, load_policies
+from dialrl.runs import checkpoints
+from dialrl.runs.policies import LoadedPolicy, domain_for, load_policies
 from dialrl.runs.records import CONFIG, Config, read_config
 
 if TYPE_CHECKING:
@@ -16,7 +18,17 @@ if TYPE_CHECKING:
 
 def open_assistant(config: Config) -> "Assistant":
     """From a checked config that inherits from policy.yaml."""
-    return assistant_for(load_policies(config)[0], config)
+    return assistant_for(load_policy(config), config)
+
+
+def load_policy(config: Config) -> LoadedPolicy:
+    """A newer copy of a checkpoint's table keeps the slots and ranges that the policy learned."""
+    if config["checkpoint"] and config["domain"]:
+        stored = checkpoints.first(Path(config["checkpoint"]))
+        trained = domain_for(config | {"domain": None}, stored)
+        if isinstance(trained, Domain) and trained.goals != "pydial":
+            return load_policies(config, domain=load_domain(config["domain"], like=trained))[0]
+    return load_policies(config)[0]
 
 
 def assistant_for(loaded: LoadedPolicy, config: Config) -> "Assistant":

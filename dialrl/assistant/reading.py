@@ -115,3 +115,4 @@ class Context(NamedTuple):
     options: tuple[Wish, ...] = ()  # what it asked the user to confirm, or to choose from
     has_offer: bool = False
     doubt: Doubt | None = None
+    bound: Wish | None = None  # the latest one, which "make it 90" changes

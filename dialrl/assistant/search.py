@@ -100,12 +100,11 @@ class Search:
             if not any(each and each.slot == wish.slot for each in (*old, *new)):
                 new.append(Wish(wish.slot, None))
         for at, wish in enumerate(new):
-            if reading.has("also", "or") and self.columns[wish.slot].kind not in ("list", "text"):
-                wider = [
-                    each for each in self.says_of(wish.slot) if values_of(each) and not each.soft
-                ]
-                is_added = reading.has("also") or len(values_of(wish)) == 1
-                new[at] = either([*wider, wish]) if values_of(wish) and is_added else wish
+            # "Or blue" and "blue too" widen a wish, but "also drama" adds to a list.
+            is_list = self.columns[wish.slot].kind in ("list", "text")
+            if values_of(wish) and (reading.has("widens") or (reading.has("also") and not is_list)):
+                wider = [w for w in self.says_of(wish.slot) if values_of(w) and not w.soft]
+                new[at], old = either([*wider, wish]), [each for each in old if each not in wider]
             old = [each and self._left_of(each, wish, reading.has("instead")) for each in old]
         kept = [each for each in old if each]
         wanted = {wish.slot for wish in new if wish.condition}

@@ -7,7 +7,7 @@ import numpy as np
 
 from dialrl.acts import Bound, Condition
 from dialrl.assistant.columns import AMONG_WORDS, Columns, Wish
-from dialrl.domains.column import Rows
+from dialrl.domains.column import YES_OR_NO, Rows
 from dialrl.domains.domain import NAME
 from dialrl.domains.quantities import CURRENCIES, day_number
 from dialrl.errors import UserError
@@ -34,6 +34,7 @@ TEMPLATES = {
     "describe": "{name}: {facts}",
     "answer": "The {column} of {name} is {value}.",
     "answer_has": "{name} has {value}.",
+    "answer_is": "{name} is {value}.",
     "answer_missing": "I do not know the {column} of {name}.",
     "name": "It is called {name}.",
     "yes": "Yes.",
@@ -173,12 +174,21 @@ class Wording:
         """Such as `colour red` and `no parking`."""
         cell, label = self.cell(slot, row), self.columns.label(slot)
         if cell is not None and self.columns[slot].kind == "yesno":
-            return "no " * (self.columns[slot].values_of(row) == ("no",)) + label
+            return self._flag(slot, self.columns[slot].values_of(row) == ("yes",))
         if cell and self._counts(slot) and re.fullmatch(r"[\d.,]+\+?", cell):
             return (
                 f"{cell} {re.sub('ies$', 'y', label).removesuffix('s') if cell == '1' else label}"
             )
         return cell and f"{label} {_cut(cell)}"
+
+    def _flag(self, slot: str, is_yes: bool) -> str:
+        """A row has parking, but it does not have "vegan"."""
+        label = self.columns.label(slot)
+        if re.search(
+            "^is |(free|ed|ble|ly|an|ic)$", self.columns.title(slot).removesuffix(" allowed")
+        ):
+            return f"{label}: {'yes' if is_yes else 'no'}"
+        return label if is_yes else f"no {label}"
 
     def facts(self, row: int, slots: Iterable[str]) -> str:
         """The price, and these cells, as a sentence."""
@@ -215,6 +225,9 @@ class Wording:
             return self("name", name=name)
         if (cell := self.cell(slot, row)) is None:
             return self("answer_missing", name=name, column=column)
+        if self.columns[slot].kind == "yesno" and ": " in str(self.fact(slot, row)):
+            denial = "not " * (self.columns[slot].values_of(row) != ("yes",))
+            return self("answer_is", name=name, value=denial + column)
         if self.columns[slot].kind == "yesno" or self._counts(slot):
             return self("answer_has", name=name, value=self.fact(slot, row))
         return self("answer", name=name, column=column, value=cell.rstrip("."))
@@ -235,10 +248,7 @@ class Wording:
         if condition is None:
             return f"any {label}"
         if column.kind == "yesno" and len(condition.any_of) == 1:
-            return (
-                "no " * (not column.rows_with(condition.any_of[0])[column.rows_with("yes")].any())
-                + label
-            )
+            return self._flag(wish.slot, YES_OR_NO.get(condition.any_of[0]) == "yes")
         wanted, both, refused = (
             [self._value(wish.slot, value) for value in values if value + AMONG_WORDS not in values]
             for values in (condition.any_of, condition.all_of, condition.none_of)

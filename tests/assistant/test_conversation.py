@@ -61,7 +61,7 @@ def test_the_rows_that_are_offered(on, table, lines, offered):
     kayaks => orange | yes => Can I help with anything else?
     kayaks => orange | start over | how many => There are 16 kayaks.
     kayaks => martian colour => did not understand "martian". For colour I know
-    films => Oren Pike => do you mean director Oren Pike or lead Oren Pike?
+    films => Oren Pike => do you mean lead Oren Pike or director Oren Pike?
     films => a comedy | a horror => Nothing fits with genre Comedy as well
     flats => 5 bedrooms in Orm | how many bedrooms? => Flat L34 has 5 bedrooms.
     restaurants => the cheapest thai | a more expensive one => price range moderate

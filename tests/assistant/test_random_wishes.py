@@ -37,8 +37,8 @@ def random_rows(rng, count):
     return [
         {
             "Name": f"Zq{''.join(rng.choices('bcdfghjklm', k=5))}{number}",
-            "Colour": rng.choice(COLOURS),
-            "Town": rng.choice([*TOWNS, ""]),
+            "Colour": rng.choice(COLOURS[number : number + 1] or COLOURS),
+            "Town": rng.choice(TOWNS[number : number + 1] or [*TOWNS, ""]),
             "Extras": ", ".join(rng.sample(EXTRAS, rng.randint(1, 4))),
             "Price": money.format(rng.randrange(200, 9000, 50)) if rng.random() > 0.05 else "",
             "Rating": f"{rng.uniform(1, 5):.1f}",

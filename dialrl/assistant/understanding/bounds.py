@@ -8,6 +8,7 @@ from dialrl.assistant.understanding.parts import Line, Part
 
 _SIGNS = {"<": (-1, True), "<=": (-1, False), ">": (1, True), ">=": (1, False)}
 _SIGNS |= {f"time {sign}": meaning for sign, meaning in _SIGNS.items()}
+_CLOSING_MANNERS = ("ish", "or so", "give or take", "more or less", "exactly", "budget")
 _MANNERS = ("around", "exactly", "budget", "between")
 
 
@@ -35,7 +36,9 @@ class Quantity:
     def take_sign(self, part: Part, is_suffix: bool) -> None:
         if cue := next((cue for cue in _SIGNS if part.has(cue)), None):
             self.way, self.strict = _SIGNS[cue]
-            self.concepts += ["time"] * cue.startswith("time")
+            self.concepts += ["time"] * cue.startswith("time") + ["rank"] * part.word.endswith(
+                "top"
+            )
         elif degree := part.degree:
             self.way, self.strict, self.degree = degree.direction, True, degree
             self.concepts += [concept for concept, _ in degree.senses]
@@ -164,7 +167,7 @@ def _read_after(quantity: Quantity, line: Line) -> None:
                 quantity.take_sign(cursor, is_suffix=True)
             else:
                 part.absorb(cursor)
-        elif cursor.word in ("ish", "or so", "exactly", "budget") and not later.number:
+        elif cursor.word in _CLOSING_MANNERS and not later.number:
             quantity.manners |= cursor.cues.intersection(_MANNERS)
             part.absorb(cursor)
         elif cursor.degree and cursor.word in ("old", "long", "tall", "wide", "high"):

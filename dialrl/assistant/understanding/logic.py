@@ -1,4 +1,4 @@
-""" "Not", "or" and corrections: which wishes they cover, and what is left of those."""
+"""Negations, alternatives and corrections: which wishes they cover, and what is left of those."""
 
 from collections.abc import Iterator
 
@@ -7,53 +7,51 @@ from dialrl.assistant.reading import denied, either, values_of
 from dialrl.assistant.understanding.parts import ENTITY, Line, Part
 from dialrl.domains.domain import NAME
 
+_SEEN_THROUGH = ("any", "either", "about", "also", "budget", "colon", "called", "show", "question")
+_AFRESH = {"with", "want", "in", "like", "has", "have"}  # these end a list of what is refused
+
 
 def negation_of(part: Part) -> Part | None:
     """The word that denies a part, if there is one."""
     before = part.before
-    while before.has(
-        "any", "either", "about", "also", "budget", "colon", "called", "show", "question"
-    ) and not before.has("not"):
+    while before.has(*_SEEN_THROUGH) and not before.has("not"):
         before = before.before
-    if before.has("not"):
-        return before
-    return (
-        before
-        if before.word == "no" and before is part.before and set(part.lead) <= {"a", ENTITY}
-        else None
-    )
+    is_no = before.word == "no" and before is part.before and set(part.lead) <= {"a", ENTITY}
+    return before if before.has("not") or is_no else None
 
 
 def read_negations(line: Line, confirmed: Wish | None) -> None:
     """A negation covers the wish after it, and the rest of a list: "no peanuts, eggs or milk"."""
     for part in line:
+        if part.is_unknown and (negation := negation_of(part)):
+            for each in _scope(part, negation, line):
+                each.is_denied = not each.is_denied
         if not part.wishes:
             continue
         negations = list[Part]()
         while (negation := negation_of(part)) and not _corrects(negation, part, confirmed):
             negations.append(negation)
             part.absorb(negation)
-        scope = [part, *(_scope(part, line) if negations else ())]
-        after = part.after.after if part.after.has("colon") else part.after
-        is_refused = after.has("not after") or (
-            after.word == "no"
-            and after.after.has("stop", "comma")
-            and not after.lead
-            and part.wishes[0].slot in line.columns.flags
-        )
-        if is_refused:
-            part.absorb(after)
+        scope = [part, *(_scope(part, negations[0], line) if negations else ())]
+        if refusal := _refusal_after(part, line):
+            negations.append(refusal)
+            part.absorb(refusal)
             earlier = part.before.before  # "peanut and egg free"
-            if (
-                part.before.has("and", "or")
-                and earlier.wishes
-                and not earlier.is_denied
-                and earlier.wishes[0].slot == part.wishes[0].slot
-            ):
-                scope.append(earlier)
-        if (len(negations) + is_refused) % 2:
-            for each in scope:
-                each.is_denied = not each.is_denied
+            is_listed = part.before.has("and", "or") and earlier.wishes and not earlier.is_denied
+            scope += [earlier] * bool(is_listed and earlier.wishes[0].slot == part.wishes[0].slot)
+        for each in scope * (len(negations) % 2):
+            each.is_denied = not each.is_denied
+
+
+def _refusal_after(part: Part, line: Line) -> Part | None:
+    """As in "sugar free", "parking: no" and "horror I can't stand"."""
+    after = part.after.after if part.after.has("colon") else part.after
+    ends = after.after.has("stop", "comma", "but") and not {"it", "that", "this"} & {
+        *after.after.lead
+    }
+    is_no = after.word == "no" and not after.lead and part.wishes[0].slot in line.columns.flags
+    is_not = after.has("not") and not after.has("no")
+    return after if after.has("not after") or (ends and (is_no or is_not)) else None
 
 
 def _corrects(negation: Part, part: Part, confirmed: Wish | None) -> bool:
@@ -63,45 +61,40 @@ def _corrects(negation: Part, part: Part, confirmed: Wish | None) -> bool:
     return negation.word == "no" and bool(is_other) and negation.before.has("stop")
 
 
-def _scope(first: Part, line: Line) -> Iterator[Part]:
-    """The wishes that are listed after a denied one."""
+def _scope(first: Part, negation: Part, line: Line) -> Iterator[Part]:
+    """The wishes that are listed after a denied phrase."""
     part, slots = first, {wish.slot for wish in first.wishes}
+    is_without = negation.word in ("without", "allergic", "except", "excluding")
     while part.after.has("or", "and", "comma"):
-        joint, other = part.after, part.after.after
-        if joint.has("comma") and other.has("or", "and"):
-            joint, other = other, other.after
-        if other.has("any", "either"):
-            other = other.after
-        if other.is_unknown:  # the user is told of it, and the list goes on
-            part = other
+        joint, part = part.after, part.after.after
+        if joint.has("comma") and part.has("or", "and"):
+            joint, part = part, part.after
+        if part.has("any", "either"):
+            part = part.after
+        if part.is_unknown:  # the user is told of it, and the list goes on
             continue
-        if not other.wishes or {"with", "want", "in", "like", "has", "have"} & {*other.lead} - {
-            *first.lead
-        }:
+        if not part.wishes or _AFRESH.intersection(part.lead).difference(first.lead):
             return
-        is_bound = any(w.condition and (w.condition.low or w.condition.high) for w in other.wishes)
-        is_same = not slots.isdisjoint(wish.slot for wish in other.wishes)
-        is_list = line.columns[other.wishes[0].slot].kind in ("list", "text")
-        is_without = (
-            first.text.lower() != line.typed(first).lower()
-            and "without" in line.typed(first).lower()
-        )
-        are_flags = is_without and {*slots, other.wishes[0].slot} <= line.columns.flags.keys()
+        own = {wish.slot for wish in part.wishes}
+        is_list = line.columns[part.wishes[0].slot].kind in ("list", "text")
+        is_same = (bool(own & slots) or (is_list and not slots)) and not _is_bound(part)
         if joint.has("comma"):
-            covers = (
-                is_same and not is_bound and (goes_on(other, "after") or (is_list and is_without))
-            )
+            is_listed = goes_on(part) and (is_same or not slots)
+            covers = is_listed or (is_same and is_list and is_without)
         else:
-            covers = joint.has("or") or (is_same and not is_bound) or are_flags
+            are_flags = is_without and own | slots <= line.columns.flags.keys()
+            covers = joint.has("or") or is_same or are_flags
         if not covers:
             return
-        yield (part := other)
+        yield part
 
 
-def goes_on(part: Part, step: str) -> bool:
+def _is_bound(part: Part) -> bool:
+    return any(w.condition and (w.condition.low or w.condition.high) for w in part.wishes)
+
+
+def goes_on(part: Part) -> bool:
     """Whether a list that has reached this part by a comma ends with "and" or "or"."""
-    if step == "before":
-        return False
     while part.after.has("comma") and (part.after.after.wishes or part.after.after.columns):
         part = part.after.after
     joint = part.after.after if part.after.has("comma") else part.after
@@ -117,11 +110,8 @@ def joined(line: Line) -> Iterator[tuple[Part, list[Wish]]]:
         if not part.wishes:
             continue
         if part.is_denied:  # what is refused is refused in every column that it may be of
-            is_bound = any(
-                w.condition and (w.condition.low or w.condition.high) for w in part.wishes
-            )
             opposites = [denied(wish, line.columns) for wish in part.wishes]
-            if is_bound and len(opposites) > 1:
+            if _is_bound(part) and len(opposites) > 1:
                 part.wishes = [each[0] for each in opposites]
             else:
                 groups.append((part, [wish for each in opposites for wish in each]))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import date
 
 from dialrl.assistant import english
+from dialrl.assistant.columns import Wish
 from dialrl.assistant.concepts import CONCEPTS
 from dialrl.assistant.reading import Reading
 from dialrl.assistant.understanding.bounds import Quantity, quantities_in
@@ -18,21 +19,40 @@ MOST_COUNTED = 100  # the largest number that may be a count of rows to show
 class Measures:
     """Turns the numbers of one line into wishes, or into a count or a place in a list."""
 
-    def __init__(self, line: Line, reading: Reading, today: date) -> None:
+    def __init__(self, line: Line, reading: Reading, today: date, bound: Wish | None) -> None:
         self.line, self.reading, self.units = line, reading, Units(line, reading, today)
         self.columns, self.scales = line.columns, line.columns.scales
         self.price = self.columns.of_concept("price")
+        self.bound = bound
         self.quantities = quantities_in(line)
 
     def read(self) -> None:
         placed = {each: self._by_column(each) or self._by_unit(each) for each in self.quantities}
         for each in self.quantities:
+            if not placed[each]:
+                placed[each] = self._by_last_bound(each)
             if not placed[each] and not self._is_no_measure(each):
                 placed[each] = self._by_neighbour(each, placed) or self._by_size(each)
             if slots := placed[each]:
-                each.part.become([self.units.wish(each, slot, len(slots) == 1) for slot in slots])
+                wishes = [self.units.wish(each, slot, len(slots) == 1) for slot in slots]
+                if {self.units.end_of(each, slot) for slot in slots} == {"min", "max"}:
+                    self.reading.wishes.append(wishes.pop())  # "for 5 players" bounds both
+                each.part.become(wishes)
+                self.bound = wishes[0] if each.way and len(wishes) == 1 else self.bound
             elif each.part.number:
                 each.part.become([])
+
+    def _by_last_bound(self, quantity: Quantity) -> list[str]:
+        """After "under 100 minutes", "make it 90" is a bound of the same kind."""
+        part, bound = quantity.part, self.bound
+        is_change = part.before.has("instead") or part.after.has("instead")
+        if not (bound and bound.condition and is_change and quantity.numbers[0].is_plain):
+            return []
+        low, high = bound.condition.low, bound.condition.high
+        likely = self._likely(quantity, [bound.slot]) if part.word != "one" else []
+        if likely and quantity.is_bare and (end := None if low and high else low or high):
+            quantity.way, quantity.strict = 1 if low else -1, end.strict
+        return likely
 
     def _by_column(self, quantity: Quantity) -> list[str]:
         """The columns that are named beside it, which are taken out of the line."""
@@ -82,7 +102,10 @@ class Measures:
 
     def _by_unit(self, quantity: Quantity) -> list[str]:
         """The columns that its unit or its words point to, as "kg" and "before" do."""
-        number, concepts = quantity.numbers[-1], list(quantity.concepts)
+        number = quantity.numbers[-1]
+        concepts = ["age"] * (
+            number.unit == "year" and "age" in quantity.concepts
+        ) + quantity.concepts
         units = {"£", "lb"} if number.unit == "lb" else {number.unit}
         if number.unit == "m" and not any(
             scale.unit in ("m", "cm", "km") for scale in self.scales.values()
@@ -98,7 +121,7 @@ class Measures:
         concepts += [
             n for n, concept in CONCEPTS.items() if units & {*english.listed(concept.units)}
         ]
-        concepts += ["price", "salary"] * bool(
+        concepts += ["price", "salary", "sales"] * bool(
             units & {*CURRENCIES} or "budget" in quantity.manners
         )
         concepts += ["time"] * bool(number.days or number.unit == "year")
@@ -175,9 +198,8 @@ class Measures:
             is_plural |= bool(
                 after.degree and after.degree.form != "plain" and "for" not in part.lead
             )
-            is_plural |= bool(
-                after.values and ENTITY in after.after.lead and "for" not in part.lead
-            )
+            is_kind = ENTITY in after.after.lead or after.text.endswith("s")  # "2 comedies"
+            is_plural |= bool(after.values and is_kind and "for" not in part.lead)
             if is_plural or (is_asked_for and not after.is_unknown):
                 reading.count = int(number.value)
                 part.remove()
@@ -209,23 +231,28 @@ class Measures:
         for other, slots in placed.items():
             first, last = sorted((quantity.part, other.part), key=lambda part: part.start)
             is_joined = first.after is last or (
-                first.after.after is last and first.after.has("and", "but", "or")
+                first.after.after is last and first.after.has("and", "but", "or", "comma")
             )
             ways = [each.way * (-1 if each.is_denied else 1) for each in (quantity, other)]
             if is_joined and ways[0] * ways[1] < 0 and (likely := self._likely(quantity, slots)):
-                return likely
+                own, its = (self.units.spans(each, likely[0])[0][0] for each in (quantity, other))
+                if (its - own) * ways[0] >= 0 or first.after.has("or"):
+                    return likely
         return []
 
     def _by_size(self, quantity: Quantity) -> list[str]:
         """With nothing else to go by, the columns of which someone might state this number."""
         part, asked = quantity.part, self.line.asked
         numbers = quantity.numbers
-        if (
-            numbers[-1].unit
-            or numbers[-1].days
-            or (part.after.is_unknown and not part.after.lead and self._counts(quantity))
-        ):
-            return []  # no column has this unit
+        # It counts something else in "under 5 gears" and "at most 1 stop", or has no column's unit.
+        after, last = part.after, numbers[-1]
+        counts = not after.lead and (after.is_unknown or (after.columns and not quantity.after))
+        counts = counts and not after.values and (not last.is_year or after.text.endswith("s"))
+        counts = counts and not (
+            after.columns.keys() & self.columns.flags.keys() or after.after.wishes
+        )
+        if last.unit or last.days or quantity.concepts or counts:
+            return []
         likely = self._likely(
             quantity, {s: 1 for s, scale in self.scales.items() if not scale.is_levels}
         )
@@ -236,9 +263,8 @@ class Measures:
         times = [slot for slot in (*self.columns.concepts["time"], *likely) if slot in likely]
         times = [slot for slot in times if self.scales[slot].is_year or self.scales[slot].is_date]
         is_round = all(number.value % 50 == 0 for number in numbers)
-        is_money = self.price in likely and (
-            quantity.way or "for" in part.lead or (is_round and not {"from", "in"} & {*part.lead})
-        )
+        is_sum = is_round or quantity.way < 0 or "for" in part.lead
+        is_money = self.price in likely and is_sum and not {"from", "in"} & {*part.lead}
         if times and not is_money and all(number.is_year for number in numbers):
             return times[:1]
         if quantity.is_bare and not (
@@ -267,10 +293,6 @@ class Measures:
             return [self.price]
         asked_about = [slot for slot in likely if slot in self.columns.asked_as]
         return [*asked_about, *(slot for slot in likely if slot not in asked_about)][:4]
-
-    def _counts(self, quantity: Quantity) -> bool:
-        """Whether the unknown word after it is what it counts, as in "under 5 gears"."""
-        return not quantity.numbers[-1].is_year or quantity.part.after.text.endswith("s")
 
     def _is_alone(self, part: Part) -> bool:
         return part.before.has("stop", "comma", "instead") and part.after.has("stop", "comma")

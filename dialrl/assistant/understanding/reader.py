@@ -45,7 +45,7 @@ class _Reader:
         self.reading = reading = Reading()
         self.is_question = "?" in line.text or bool(line.cues & {"question", "check", "count"})
         self._settle_doubt()
-        Measures(line, reading, today).read()
+        Measures(line, reading, today, context.bound).read()
         self._read_names()
         read_values(line, reading)
         read_degrees(line, reading, context.has_offer)
@@ -56,6 +56,7 @@ class _Reader:
         self._read_wishes()
         self._read_requests()
         reading.cues = frozenset().union(*(part.cues for part in line))
+        reading.cues |= {"widens"} if line.first.after.has("or") else set()
         reading.place = reading.place or (-1 if reading.has("last") else None)
         self._read_short_answer()
         self._read_leftovers()
@@ -78,7 +79,7 @@ class _Reader:
                     *(wish._replace(soft=True) for wish in doubt.wishes),
                 ]
             elif named and not (
-                part.before.has("any", "not")
+                part.before.has("any", "relax", "not")
                 or part.after.has("<", ">", "<=", ">=")
                 or part.after.number
             ):
@@ -278,6 +279,12 @@ class _Reader:
                 # "For my daughter" and "for 2 people" say why, rather than what.
                 is_aside = {"my", "our", "for"} & {*run[0].lead[-2:]} and re.fullmatch(
                     r"(\d+ )?[a-z' ]+", phrase
+                )
+                # In "teal or mauve", a row can do without the unknown one.
+                joints = (run[0].before, run[0].before.before), (run[-1].after, run[-1].after.after)
+                is_aside = is_aside or any(
+                    joint.has("or") and other.wishes and not other.is_denied
+                    for joint, other in joints
                 )
                 (reading.asides if is_aside and run[0].is_unknown else reading.unknown).append(
                     phrase

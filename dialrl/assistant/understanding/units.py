@@ -122,6 +122,10 @@ class Units:
         elif way:
             low = Bound(last if strict else first, strict) if way > 0 else None
             high = Bound(first if strict else last, strict) if way < 0 else None
+        elif end := self.end_of(quantity, slot):
+            low, high = (None, Bound(last)) if end == "min" else (Bound(first), None)
+        elif "by" in quantity.part.lead and (scale.is_date or scale.unit == "clock"):
+            high = Bound(last)
         elif "around" in quantity.manners:
             reach = AROUND * abs(first)
             if scale.is_year or scale.is_date:
@@ -153,6 +157,18 @@ class Units:
         if target is not None and is_settled:
             self.reading.orders.append(Order(slot, target, firm=False))
         return Wish(slot, Condition(low=_on(scale, low), high=_on(scale, high)))
+
+    def end_of(self, quantity: Quantity, slot: str) -> str | None:
+        """Whether a column is the least or the most that a row allows, as `Max guests` is.
+
+        A party of four wants a `max` of at least 4, and a child of six a `min` of at most 6.
+        """
+        typed = self.line.typed(quantity.part).lower()
+        if quantity.way or quantity.is_interval or re.search(r"\b(min|max|exact)", typed):
+            return None
+        is_party = "for" in quantity.part.lead and self.columns.is_concept(slot, "people")
+        titled = re.search(r"\b(min|max)(imum)?\b", self.columns.label(slot))
+        return titled[1] if titled else "max" if is_party else None
 
     def _way(self, quantity: Quantity, slot: str) -> int:
         way, scale = quantity.way, self.scales[slot]

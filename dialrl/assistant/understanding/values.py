@@ -7,15 +7,18 @@ import numpy as np
 
 from dialrl.acts import Bound, Condition
 from dialrl.assistant import english
-from dialrl.assistant.columns import Wish
+from dialrl.assistant.columns import Scale, Wish
 from dialrl.assistant.concepts import CONCEPTS
 from dialrl.assistant.reading import Note, Reading, either, values_of
+from dialrl.assistant.understanding.adjectives import direction
 from dialrl.assistant.understanding.logic import goes_on, negation_of
 from dialrl.assistant.understanding.parts import ENTITY, Line, Part
 from dialrl.domains.domain import NAME
 
 _RARE = 0.15  # beside another column's rows, the share below which a column is not asked about
 _MOST_SPELT_OUT = 3  # the values that a keyword is replaced by
+_NEEDS = {"needed", "required", "necessary", "essential", "require"}
+_LACKING = re.compile(r".free$|^(is )?non? ")
 _ABSENT = ("no", "none", "0", "not available", "without")
 
 
@@ -44,10 +47,36 @@ def read_values(line: Line, reading: Reading) -> None:
             and not part.before.has("not", "no", "instead")
         ):
             wishes = [wishes[0]._replace(soft=True)]  # among hotels, "a hotel" may be any of them
-        if part.is_misspelt:
+        if len(wishes) == 1 and (scale := line.columns.scales.get(slots[0])) and scale.is_levels:
+            wishes = [_from_level(part, wishes[0], scale, line)]
+        elif part.is_misspelt:
             meant = line.columns[slots[0]].spelling(values_of(wishes[0])[0])
             reading.notes.append(Note("misspelt", {"typed": part.text, "value": meant}))
         part.become(wishes)
+
+
+def _from_level(part: Part, wish: Wish, scale: Scale, line: Line) -> Wish:
+    """A level may be a bound, as in "at least medium" and "good or better"."""
+    before, after, way, strict = part.before, part.after, 0, True
+    if not (step := (scale.spans or {}).get("".join(values_of(wish)))):
+        return wish
+    if before.has("<", "<=", ">", ">="):
+        way, strict, words = 1 if before.has(">", ">=") else -1, before.has("<", ">"), [before]
+    elif before.has("than") and before.before.degree:
+        way, words = (
+            direction(before.before.degree, wish.slot, line.columns),
+            [before, before.before],
+        )
+    elif after.has("or", "and") and after.after.has("<", ">") and not after.after.after.wishes:
+        way, strict, words = 1 if after.after.has(">") else -1, False, [after, after.after]
+    elif after.has("or") and after.after.degree and after.after.degree.form == "comparative":
+        way, strict = direction(after.after.degree, wish.slot, line.columns), False
+        words = [after, after.after]
+    if not way:
+        return wish
+    part.absorb(*words)
+    bound = Bound(step[0], strict)
+    return Wish(wish.slot, scale.between(bound if way > 0 else None, bound if way < 0 else None))
 
 
 def _is_stray(part: Part, line: Line) -> bool:
@@ -104,8 +133,9 @@ def _meant(part: Part, line: Line) -> list[str]:
     earlier = part.before.before if part.before.has("or", "and", "comma") else part.before
     if part.before.has("or") and (same := [w.slot for w in earlier.wishes if w.slot in slots]):
         return same
+    word = "from" if part.after.lead[:1] == ("to",) else "".join(part.lead[-1:])  # "Leeds to York"
     for concept, ranks in columns.concepts.items():
-        if part.lead[-1:] and part.lead[-1] in english.listed(CONCEPTS[concept].after):
+        if word in english.listed(CONCEPTS[concept].after):
             slots = [slot for slot in ranks if slot in slots] or slots
     slots.sort(key=lambda slot: (slot not in columns.asked_as, -counts[slot]))
     for slot in slots:  # it is plain which is meant if each rival is rare, or nearly the same rows
@@ -146,12 +176,9 @@ def _wish(part: Part, slot: str, line: Line) -> Wish:
 def read_bare_columns(line: Line, reading: Reading, is_question: bool) -> None:
     """Such as "any area", "with parking" and "no balcony"."""
     for part in line:
-        if part.word == "no" and part.after.after.lead[:1] in (
-            ("needed",),
-            ("required",),
-            ("necessary",),
-        ):
-            part.cues = frozenset({"relax"})
+        is_spared = part.word == "no" and _NEEDS & {*part.after.after.lead[:1]}
+        if is_spared or (part.has("not") and _NEEDS & {*part.after.lead}):
+            part.cues = frozenset({"relax"})  # "no balcony needed", "parking isn't necessary"
         if part.has("any", "relax") and not part.is_gone:
             _read_indifference(part, line, reading)
     price = line.columns.of_concept("price")
@@ -190,7 +217,10 @@ def _having(slot: str, part: Part, line: Line) -> Wish | None:
     """The wish that a column's name makes alone, if a row can have it or lack it."""
     column, scale = line.columns[slot], line.columns.scales.get(slot)
     if pair := line.columns.flags.get(slot):
-        return Wish(slot, Condition(any_of=pair[:1]))
+        # Of a column `gluten free`, the word "gluten" means the opposite.
+        title = line.columns.title(slot)
+        is_turned = bool(re.search(_LACKING, title)) != bool(re.search(_LACKING, part.word))
+        return Wish(slot, Condition(any_of=(pair[is_turned and title.count(" ") > 0],)))
     is_wanted = {"with", "a", "an", "has", "have", "need", "want"} & {*part.lead} or negation_of(
         part
     )
@@ -280,6 +310,6 @@ def _listed(cue: Part, step: str) -> Iterator[Part]:
         if (
             not joint.has("or", "and", "comma")
             or is_new
-            or (joint.has("comma") and not goes_on(part, step))
+            or (joint.has("comma") and (step == "before" or not goes_on(part)))
         ):
             return

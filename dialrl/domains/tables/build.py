@@ -48,7 +48,11 @@ class Inference(NamedTuple):
 
 def infer_domain(settings: TableSettings, like: Domain | None = None) -> Inference:
     """What the settings leave open follows `like`, the domain of an earlier form of the table."""
-    return _Builder(read_table(settings), settings, like).build()
+    table = read_table(settings)
+    titles = [words(title) for title in table.columns]
+    if like and any(words(like.column(slot).title) not in titles for slot in like.search_slots):
+        like = None  # it is another table, and not a newer form of that one
+    return _Builder(table, settings, like).build()
 
 
 def find_column(wanted: str, key: str, columns: list[Column], where: str) -> Column:
