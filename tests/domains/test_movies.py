@@ -102,3 +102,17 @@ def test_tcbots_own_files_load_and_a_bare_name_is_found_beside_them(real_data):
     domain = load_movies("TCBotMovies")
     assert (len(domain.rows), len(domain.goals), len(domain.dictionary)) == (991, 128, 20)
     assert load_movies(str(real_data / "tcbot"), kb="movie_kb.1k.json") == domain
+
+
+@pytest.mark.parametrize(
+    ("goal", "cause"),
+    [
+        ({"inform_slots": {"city": "\ud800"}, "request_slots": []}, "valid text"),
+        ({"inform_slots": {"city": "x" * 3000}, "request_slots": []}, "valid text"),
+        ({"inform_slots": {}, "request_slots": ["city"] * 99}, "more requests"),
+    ],
+)
+def test_a_goal_past_the_limits_is_refused(tmp_path, goal, cause):
+    (tmp_path / "goals.json").write_text(json.dumps([goal]))
+    with pytest.raises(UserError, match=cause):
+        load_movies("movies", goals=str(tmp_path / "goals.json"))

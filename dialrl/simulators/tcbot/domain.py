@@ -14,6 +14,7 @@ from dialrl.domains.datasets import DataSet
 from dialrl.errors import UserError
 from dialrl.simulators.tcbot import files
 from dialrl.simulators.tcbot.files import MovieGoal, Row
+from dialrl.text import tidy
 
 BUILT_IN = "movies"
 REAL = "TCBotMovies"
@@ -66,7 +67,7 @@ class MovieDomain:
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        name = plain["name"]
+        name = tidy(plain["name"])
         return cls(
             name,
             files.parse_rows(plain["rows"], name),

@@ -3,10 +3,12 @@
 import io
 import json
 import pickle
+import re
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from dialrl.errors import UserError
+from dialrl.files import read_regular
 
 # fmt: off
 SLOTS = (
@@ -21,11 +23,16 @@ SLOTS = (
 MAX_ROWS = 20_000
 MAX_GOALS = 100_000
 MAX_BYTES = 32 * 2**20
+MAX_LETTERS = 2000  # in one value
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 Row = dict[str, str]
 
 
 class MovieGoal(NamedTuple):
+    """What a user wants, in words."""
+
     constraints: dict[str, str]
     requests: tuple[str, ...]  # without `ticket`, which every user wants
 
@@ -44,12 +51,9 @@ class _DataUnpickler(pickle._Unpickler):
 def read(path: Path) -> Any:
     """A Python 2 or 3 pickle of plain data, or JSON, whatever the file is called."""
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+        content = read_regular(path, MAX_BYTES)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if len(content) > MAX_BYTES:
-        raise UserError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB. Use a part of it.")
     if not content.strip():
         raise UserError(f"{path} is empty. Copy or fetch it again.")
     try:
@@ -96,6 +100,8 @@ def parse_goals(content: Any, source: str) -> tuple[MovieGoal, ...]:
         constraints, requests = goal.get("inform_slots"), goal.get("request_slots")
         if not isinstance(constraints, dict) or not isinstance(requests, dict | list):
             raise UserError(f"{where} lacks inform_slots or request_slots: {shape}.")
+        if len(requests) > len(SLOTS):
+            raise UserError(f"{where} has more requests than there are slots.")
         for slot in (*constraints, *requests):
             _check_slot(slot, where)
         values = {slot: _text(value, where, slot) for slot, value in constraints.items()}
@@ -129,4 +135,7 @@ def _check_slot(slot: Any, where: str) -> None:
 def _text(value: Any, where: str, slot: str) -> str:
     if not isinstance(value, str | int | float):
         raise UserError(f"{where} has a {type(value).__name__} for {slot}. Make it a string.")
-    return str(value)
+    text = str(value)
+    if len(text) > MAX_LETTERS or _SURROGATE.search(text):
+        raise UserError(f"{where}: its {slot} must be valid text of at most {MAX_LETTERS} letters.")
+    return text
