@@ -24,7 +24,7 @@ sim:
     simulator: one of pydial
     family: one of paper, benchmark
     errors: one of set1, set3; if noise is not 0 or train.noise_range is not null or demos.name is simulated
-    masks: bool
+    masks: bool; when acting
     user: one of sampled, unfriendly
     max_turns: int [2, 200]
     success_reward: float [0.001, 1000000]

@@ -75,7 +75,11 @@ def compose_job(command: str, overrides: Overrides, presets: Presets) -> Compose
         raise UserError("train has no key checkpoint. Use init= for its weights, or resume=.")
     for key in filter(is_hydra_key, overrides):
         raise UserError(f"Only a sweep reads {key}. Add -m, or leave it out.")
-    choices = {k: str(value_of(k, text)) for k, text in overrides.items() if presets.is_group(k)}
+    choices = {}
+    for key, text in overrides.items():
+        if presets.is_group(key) and (command == "train" or key not in ("demos", "experiment")):
+            value_of(key, text)  # this refuses a sweep
+            choices[key] = text_of(text) or text
     defaults = presets.defaults(command, choices)
     source = "init" if command == "train" else "checkpoint"
     path = text_of(overrides[source]) if source in overrides else defaults.values.get(source)
@@ -142,7 +146,7 @@ def _unknown_key(command: str, key: str, defaults: Defaults) -> UserError:
             f"{section}={name} has no key {key}.{suggestion(key, known)}\n"
             f"Its keys: {', '.join(own) or 'none'}.{adding}"
         )
-    hint = suggestion(key, [*known, *GROUPS])
+    hint = suggestion(key, [*known, *(g for g in GROUPS if command == "train" or g != "demos")])
     return BadKey(key, f"There is no key {key}.{hint} `dialrl {command} --help` lists the keys.")
 
 
@@ -162,8 +166,11 @@ def _changes(
             continue
         limit, setting = defaults.limits[key], f"{key}={shown(values[key])} would do nothing"
         changes[key] = None
-        if command != "train" and key.startswith(("algo.", "sim.family")) and not limit.when_acting:
+        is_unused = command != "train" and not limit.when_acting and limit.kind != "path"
+        if is_unused and key.startswith(("algo.", "sim.family")):
             changes[key] = f"{setting}: it matters only in training. Leave it out."
+        elif is_unused and key.startswith(("sim.", "noise")) and "dialogues" not in values:
+            changes[key] = f"{setting}: it is about simulated users, and here the user is real."
         elif condition := unmet_condition(key, values, limit):
             if key not in typed and not unmet_condition(key, resolve(before), limit):
                 continue  # the preset is sound, and the command line turns a part of it off

@@ -6,7 +6,7 @@ and then in `or null`. A bound may name a sibling key.
 Clauses may follow, each after a semicolon:
 
 - `if clip is not none and double is true`: the key does nothing otherwise. `or` also joins tests.
-- `when acting`: an agent's key that also changes how saved weights act.
+- `when acting`: the key matters beyond training, or if a simulator's, beyond simulated users.
 - `formerly 0`: what a stored config meant before this key existed.
 
 Values and limits are given by dotted key, such as `algo.replay`.

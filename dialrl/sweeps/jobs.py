@@ -73,7 +73,8 @@ class Worker(NamedTuple):
     working_folder: str
     leader: int  # the process that runs the sweep
 
-    def __call__(self, number: int, words: list[str]) -> None:
+    def run_sent(self, number: int, words: list[str]) -> None:
+        """Run a job that a launcher has carried here as JSON."""
         self.run(Job(**json.loads(words[0])))
 
     def presets(self) -> Presets:

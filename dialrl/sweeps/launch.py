@@ -45,6 +45,8 @@ def open_launcher(command: str, overrides: Overrides, presets: Presets) -> Launc
             raise UserError(f"Nothing reads {key}: dialrl makes its own folders and logs.")
     presets.defaults(command, {key: text for key, text in own.items() if presets.is_group(key)})
     launcher = Launcher(presets.loader.sweep_config(command, own))
+    if launcher.settings.get("n_jobs") == 0 or launcher.sweeper.get("n_trials", 1) < 1:
+        raise UserError("With n_jobs=0 or n_trials=0 nothing would run. Give at least 1.")
     if command == "train" and "hydra.launcher.max_num_timeout" not in own:
         launcher.set_default("launcher.max_num_timeout", _REQUEUES, replacing=0)
     if "hydra.sweeper.direction" not in own:
@@ -104,7 +106,7 @@ def launch(
             processes = [claims] * _side_by_side(launcher, len(jobs))
             return launcher.launch(folder, partial(_run_unclaimed, worker, jobs), processes)
     try:
-        launcher.launch(folder, worker, [json.dumps(job._asdict()) for job in jobs])
+        launcher.launch(folder, worker.run_sent, [json.dumps(job._asdict()) for job in jobs])
     except Exception:
         if launcher.kind == "SlurmLauncher":
             _wait_for_slurm(launcher.settings["submitit_folder"])
@@ -131,7 +133,7 @@ class Search(NamedTuple):
 
     fixed: Overrides
     searched: Overrides
-    count: int
+    trials: int
     domain_digest: str | None  # unless the domain is itself searched
 
     @classmethod
@@ -168,7 +170,7 @@ class Search(NamedTuple):
         words = [f"{key}={text}" for key, text in self.searched.items()]
         logging.disable(logging.WARNING)
         try:
-            launcher.search(folder, _Trial(self, worker), words)
+            launcher.search(folder, partial(_trial, self, worker), words)
         except (KeyboardInterrupt, UserError):  # the sweeper also raises when no trial finished
             if not trials(folder):
                 raise
@@ -176,26 +178,22 @@ class Search(NamedTuple):
             logging.disable(logging.NOTSET)
 
 
-class _Trial(NamedTuple):
-    search: Search
-    worker: Worker
-
-    def __call__(self, number: int, words: list[str]) -> float | None:
-        search, worker, folder = self.search, self.worker, self.worker.folder
-        if (folder / STOP_FLAG).exists():
-            raise KeyboardInterrupt  # the only way to end a sweeper's loop
-        chosen = {key: text for key, text in from_words(words).items() if key not in search.fixed}
-        job = Job(job_folder(number, search.count, {}), chosen, None, None, search.domain_digest)
-        try:
-            composed = compose_job(worker.command, search.fixed | chosen, worker.presets())
-            job = job._replace(config=composed.config)
-        except UserError as error:
-            job = job._replace(mistake=explain(error))
-        write_atomically(folder / f"{job.folder}{_TRIAL}", json.dumps(job._asdict()).encode())
-        if job.config:
-            worker.run(job)
-        status = status_of(folder, job)
-        return status.summary["reward"] if status.finished and status.summary else None
+def _trial(search: Search, worker: Worker, number: int, words: list[str]) -> float | None:
+    folder = worker.folder
+    if (folder / STOP_FLAG).exists():
+        raise KeyboardInterrupt  # the only way to end a sweeper's loop
+    chosen = {key: text for key, text in from_words(words).items() if key not in search.fixed}
+    job = Job(job_folder(number, search.trials, {}), chosen, None, None, search.domain_digest)
+    try:
+        composed = compose_job(worker.command, search.fixed | chosen, worker.presets())
+        job = job._replace(config=composed.config)
+    except UserError as error:
+        job = job._replace(mistake=explain(error))
+    write_atomically(folder / f"{job.folder}{_TRIAL}", json.dumps(job._asdict()).encode())
+    if job.config:
+        worker.run(job)
+    status = status_of(folder, job)
+    return status.summary["reward"] if status.finished and status.summary else None
 
 
 def trials(folder: Path) -> list[Job]:

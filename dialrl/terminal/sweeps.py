@@ -150,13 +150,13 @@ def _search(arguments: Arguments, launcher: Launcher, out: str | None, presets: 
     if arguments.only_print:
         raise UserError("--cfg cannot list the jobs of a search, which chooses them as it goes.")
     search = launch.Search.plan(arguments.command, arguments.overrides, launcher, presets)
-    numbers = range(min(search.count, plan.MOST_JOBS))
-    _refuse_taken(out, [Job(plan.job_folder(n, search.count, {}), {}, None) for n in numbers])
+    numbers = range(min(search.trials, plan.MOST_JOBS))
+    _refuse_taken(out, [Job(plan.job_folder(n, search.trials, {}), {}, None) for n in numbers])
     sweep = Sweep(arguments.command, arguments.typed, [], {}, None)
     with claimed(out, "search") as folder, console.outliving_its_reader():
-        say(f"Searching over {search.count} trials in {short_path(folder)}")
+        say(f"Searching over {search.trials} trials in {short_path(folder)}")
         try:
-            with _watching(folder, lambda: launch.trials(folder), search.count) as stop:
+            with _watching(folder, lambda: launch.trials(folder), search.trials) as stop:
                 search.run(launcher, sweep, folder, presets)
         finally:
             if launch.trials(folder):  # otherwise the folder is removed again

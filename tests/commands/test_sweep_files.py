@@ -151,7 +151,7 @@ def test_slurms_signals_save_and_requeue_one_job_alone(
 
     def submitted():
         worker = jobs.Worker("train", "", folder, "SlurmLauncher", None, None, str(Path.cwd()), 0)
-        worker(0, [json.dumps(stored["jobs"][0])])
+        worker.run_sent(0, [json.dumps(stored["jobs"][0])])
 
     monkeypatch.setattr(jobs, "train", train)
     slurm = SimpleNamespace(global_rank=0, _requeue=lambda _: events.append("requeue"))
@@ -169,6 +169,21 @@ def test_slurms_signals_save_and_requeue_one_job_alone(
             signal.signal(number, handler)
     assert events == ["save"] * saves + (["requeue", "exit"] if requeues else ["finish"])
     assert not (folder / jobs.STOP_FLAG).exists()  # which would stop the other jobs
+
+
+def test_a_cancelled_slurm_job_does_not_end_the_wait_for_the_others(dialrl, trained, monkeypatch):
+    def submit(launcher, *_):
+        for job in ("7_0", "7_1"):
+            Path("ids", job).mkdir(parents=True)
+            Path("ids", job, f"{job}_submitted.pkl").touch()
+        raise utils.UncompletedJobError("Job 7_0 was cancelled.")
+
+    awaited = []
+    monkeypatch.setattr(launch.Launcher, "launch", submit)
+    monkeypatch.setattr("submitit.SlurmJob.wait", lambda job: awaited.append(job.job_id))
+    slurm = "hydra/launcher=submitit_slurm", "hydra.launcher.submitit_folder=ids/%j"
+    assert "7_0 was cancelled" in dialrl("train", "-m", "seed=0,1", *slurm).err
+    assert sorted(awaited) == ["7_0", "7_1"]
 
 
 def test_a_job_that_times_out_on_slurm_may_be_requeued():
