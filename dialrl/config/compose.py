@@ -29,8 +29,6 @@ from dialrl.runs.records import Config, flattened
 from dialrl.runs.resume import stored_config
 from dialrl.text import suggestion
 
-_SECTIONS = (*GROUPS, "train")
-
 
 class Composed(NamedTuple):
     config: Config
@@ -124,9 +122,8 @@ def _typed_values(
         if key in defaults.limits:
             is_text = defaults.limits[key].kind in ("path", "text")
             typed[key] = text_of(text) if is_text else interpolating(value_of(key, text))
-        elif key in LABELS or key in _SECTIONS or "_target_" in key + text:
-            mend = f"{section}=NAME" if section in GROUPS else f"{section}.KEY=VALUE"
-            raise BadKey(key, f"{key} cannot be set. Write {mend}.")
+        elif key in LABELS or "_target_" in key + text:
+            raise BadKey(key, f"{key} cannot be set here. Put it in a preset: {section}=NAME.")
         elif section in defaults.open_sections and (key in defaults.values or written != key):
             typed[key] = interpolating(value_of(key, text))
         else:

@@ -16,7 +16,7 @@ from dialrl.config.hydra import Launcher
 from dialrl.config.limits import anchored
 from dialrl.config.overrides import is_hydra_key, text_of
 from dialrl.config.presets import Presets
-from dialrl.errors import UserError, explain
+from dialrl.errors import UserError
 from dialrl.runs.folders import SETUP, claimed, locked, refuse_taken
 from dialrl.runs.records import SCORES, config_text
 from dialrl.signals import Stop
@@ -123,7 +123,7 @@ def _run(
             if to_run:
                 launch.launch(launcher, sweep, folder, to_run, presets)
         except Exception as error:  # such as a worker that the system killed
-            crash = f"The launcher stopped. {explain(error).strip().splitlines()[0]}"
+            crash = f"The launcher stopped: {str(error).strip() or repr(error)}".splitlines()[0]
 
     statuses = [status_of(folder, job) for job in sweep.jobs]
     ended = all(status.finished or status.failure for status in statuses)

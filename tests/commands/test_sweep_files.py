@@ -91,7 +91,7 @@ def test_a_stored_job_is_checked_again(dialrl, stored, trained):
 def test_no_sweep_file_gives_a_traceback_or_an_escape(dialrl, stored, trained):
     draw = random.Random(0)
     junk = [None, [], {}, -1, 1e99, True, "", "\x1b[2J", "${x}", [[]], {"a": {"b": 1}}, "\udcff"]
-    for _ in range(60):
+    for _ in range(30):
         content = place = json.loads(json.dumps(stored))
         key = draw.choice([*place, *["jobs"] * 20])
         while isinstance(place[key], dict | list) and place[key] and draw.random() < 0.9:

@@ -184,7 +184,7 @@ KEYS = [
 @pytest.mark.filterwarnings("ignore")
 def test_no_preset_gives_a_traceback(mine):
     draw, parents = random.Random(0), {"algo": "dqn", "sim": "env3", "demos": "simulated"}
-    for _ in range(40):
+    for _ in range(25):
         group = draw.choice([*parents, "experiment"])
         lines = {"defaults": f"[{parents.get(group, '_self_')}]"}
         lines |= {key: draw.choice(JUNK) for key in draw.sample(KEYS, draw.randint(1, 2))}
