@@ -22,6 +22,7 @@ PACKAGED = Path(str(files("dialrl.conf")))
 GROUPS = ("algo", "sim", "demos")
 CODE_KEYS = {"algo": "algo.agent", "sim": "sim.simulator"}  # each names a registered class
 LABELS = (*(f"{group}.name" for group in GROUPS), *CODE_KEYS.values())
+NAME = re.compile(r"\w[\w .+-]{0,79}")  # of a preset, which also goes into a folder's name
 _EXTRAS = {"submitit_local": "slurm", "submitit_slurm": "slurm", "ray": "ray", "optuna": "optuna"}
 # What a user's new simulator gets where its preset is silent.
 _NEW_SIMULATOR = {
@@ -51,7 +52,7 @@ class Presets:
         self.config_dir = os.path.abspath(anchored(config_dir)) if config_dir else None
         self.folders = [Path(self.config_dir)] if self.config_dir else []
         self.folders += [folder for folder in _installed_folders() if folder not in self.folders]
-        _check_folders(self.folders)
+        _check_folders(self.folders, self.config_dir)
         self.loader = ConfigLoader(self.folders, PACKAGED) if self.folders else _packaged_loader()
         self.options = self.loader.options
         self._merged = cache(self._merge)
@@ -154,7 +155,7 @@ class Presets:
         for layer in lineage if group in CODE_KEYS else ():
             own, preset = flat_layer(layer)[0], _preset(layer)
             name = own.get(key, preset)
-            if not (isinstance(name, str) and re.fullmatch(r"\w[\w .+-]{0,79}", name)):
+            if not (isinstance(name, str) and NAME.fullmatch(name)):
                 raise UserError(f"{layer.file} needs a `name:` of letters, digits and dashes.")
             values[key] = name = preset if name in self.options(group) else name
             if target := own.get(f"{group}._target_"):
@@ -222,7 +223,7 @@ def _installed_folders() -> list[Path]:
     return folders
 
 
-def _check_folders(folders: list[Path]) -> None:
+def _check_folders(folders: list[Path], config_dir: str | None) -> None:
     for folder in folders:
         if not folder.is_dir():
             raise UserError(f"The config folder {folder} does not exist.")
@@ -237,7 +238,7 @@ def _check_folders(folders: list[Path]) -> None:
                         f"Rename it, and inherit with `defaults: [{file.stem}, _self_]`."
                     )
                 # A project's folder may be named with --config-dir although it is installed.
-                if first != file and first.parents[1] != folders[0]:
+                if first != file and not (config_dir and first.is_relative_to(config_dir)):
                     raise UserError(f"{first} would hide {file}. Rename one of them.")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from dialrl.config.hydra import Interpolation, by_sim_table, for_family, parse_value, resolved
 from dialrl.config.limits import anchored, checked, shown
 from dialrl.config.overrides import Overrides, text_of, value_of
-from dialrl.config.presets import GROUPS, LABELS, Defaults, Presets
+from dialrl.config.presets import GROUPS, LABELS, NAME, PACKAGED, Defaults, Presets
 from dialrl.errors import UserError
 from dialrl.files import plain
 from dialrl.registry import FIXED_POLICIES
@@ -55,9 +55,11 @@ def choices_of(values: Config, presets: Presets) -> dict[str, str]:
     """The presets that define a stored config's keys. Their classes are then registered."""
     labels = [agent_of(values), values.get("sim.simulator"), values.get("demos.name", "none")]
     names = [*labels, values.get("algo.name"), values.get("sim.name")]
-    if not all(isinstance(name, str) and name.isprintable() for name in names):
+    if not all(isinstance(name, str) and NAME.fullmatch(name) for name in names):
         raise UserError("The stored config is damaged: it does not name its algo, sim and demos.")
     algo, sim, demos = map(str, labels)
+    if values["algo.name"] != algo and (PACKAGED / f"algo/{values['algo.name']}.yaml").exists():
+        raise UserError(f"The stored config is damaged: it calls {algo} {values['algo.name']}.")
     choices = {"algo": presets.named("algo", algo), "sim": presets.named("sim", sim)}
     for group in choices:  # the preset that was typed may add limits, or a training protocol
         name = values[f"{group}.name"]

@@ -233,7 +233,11 @@ def test_a_key_that_a_stored_config_lacks_means_what_it_used_to(mine, trained):
 
 
 @pytest.mark.parametrize(
-    "edit", [{"algo.hidden": [10**6]}, {"algo.discount": "${noise}"}, {"sim.unheard_of": 1}]
+    "edit",
+    [
+        *({"algo.hidden": [10**6]}, {"algo.discount": "${noise}"}, {"sim.unheard_of": 1}),
+        *({"algo.name": "a/../../up", "algo.agent": "tracer"}, {"algo.agent": "a2c_er"}),
+    ],
 )
 def test_a_stored_config_must_pass_the_limits(trained, edit):
     with pytest.raises(UserError, match="The stored config"):
