@@ -64,7 +64,3 @@ def _shrink(folder: Path, room: float) -> None:
         if room < 0:
             with suppress(OSError):
                 os.unlink(path)
-
-
-def note_sources() -> None:
-    """Does nothing, and goes once cli.py no longer calls it."""

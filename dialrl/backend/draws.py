@@ -5,29 +5,36 @@ These draws hash a counter instead, so the compiler fuses them with the rule tha
 """
 
 import math
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, UInt32
 
+from dialrl.backend.native import is_traced
+
 Key = UInt32[Array, "2"]
 
 _GOLDEN_RATIO = 0x9E3779B9
+_LARGEST_CONSTANT = 256  # more counters than this are computed, not stored in the program
 
 
 def mix(bits: UInt32[Array, "*shape"]) -> UInt32[Array, "*shape"]:
     """A bijective 32-bit hash, with the constants that Wellons's hash prospector found."""
     for shift, factor in ((16, 0x21F0AAAD), (15, 0x735A2D97)):
-        bits = lax.mul(lax.bitwise_xor(bits, bits >> np.uint32(shift)), np.uint32(factor))
-    return lax.bitwise_xor(bits, bits >> np.uint32(15))
+        bits = (bits ^ (bits >> np.uint32(shift))) * np.uint32(factor)
+    return bits ^ (bits >> np.uint32(15))
 
 
-def fold(key: Key, number: Int[ArrayLike, ""]) -> Key:
-    """The key of the `number`th independent stream under `key`."""
-    low = mix(key[0] + mix(jnp.asarray(number).astype(jnp.uint32) + np.uint32(_GOLDEN_RATIO)))
-    high = mix(key[1] ^ low)
-    return jnp.stack([mix(low + high), high])
+def fold(key: Key, number: Int[ArrayLike, "*shape"]) -> UInt32[Array, "*shape 2"]:
+    """The key of the `number`th independent stream under `key`. The host computes it in NumPy."""
+    xp: Any = jnp if is_traced(key, number) else np
+    key, number = xp.asarray(key), xp.asarray(number).astype(np.uint32)
+    with np.errstate(over="ignore"):
+        low = mix(key[0] + mix(number + np.uint32(_GOLDEN_RATIO)))
+        high = mix(key[1] ^ low)
+        return xp.stack([mix(low + high), high], axis=-1)
 
 
 def seed_key(seed: int) -> Key:
@@ -43,12 +50,14 @@ class Draws:
     """
 
     def __init__(self, key: Key) -> None:
-        self._low, self._high = key[0], key[1]
+        self._low, self._high = jnp.asarray(key)
         self._taken = 0
 
     def _bits(self, shape: tuple[int, ...]) -> UInt32[Array, "..."]:
         first, self._taken = self._taken + 1, self._taken + math.prod(shape)
-        counters = np.arange(first, self._taken + 1, dtype=np.uint32) * np.uint32(_GOLDEN_RATIO)
+        xp: Any = np if self._taken - first < _LARGEST_CONSTANT else jnp
+        counters = xp.arange(math.prod(shape), dtype=np.uint32) + np.uint32(first)
+        counters = counters * np.uint32(_GOLDEN_RATIO)
         return mix(mix(self._low + counters.reshape(shape)) ^ self._high)
 
     def key(self) -> Key:

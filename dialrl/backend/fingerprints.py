@@ -96,6 +96,8 @@ class _Walk:
             return repr(value)
         if isinstance(value, FunctionType | type):
             return self._name(value)
+        if type(value).__name__ == "cython_function_or_method":
+            return f"{self._is_read(value.__module__)}{value.__module__}:{value.__qualname__}"
         if id(value) in self._open:
             return "..."
         self._open.add(id(value))
@@ -154,7 +156,7 @@ class _Walk:
         if _is_library(package):
             self.libraries.add(package)
             return False
-        if module == "dialrl.backend.programs":  # it holds what is loaded, and changes no result
+        if module in ("dialrl.backend.programs", __name__):  # caching changes no result
             return False
         if package != "dialrl" and self._stop_outside:
             raise _Outside
@@ -170,11 +172,10 @@ class _Walk:
         for name, member in vars(cls).items():
             if re.fullmatch("_.*_|_abc_impl", name):
                 counts = isinstance(member, FunctionType)
-            elif self._stop_outside:
-                if not (counts := name in self._mentioned):
-                    self._unmentioned.setdefault(name, []).append(cls)
-            else:  # a domain has a digest of its own, so our readers of domains are left out
-                counts = not (self._is_inside and name == "domains")
+            elif self._is_inside and name == "domains":
+                counts = False  # a domain is known by its content, whatever read it
+            elif not (counts := name in self._mentioned or not self._stop_outside):
+                self._unmentioned.setdefault(name, []).append(cls)
             if counts:
                 self._queue.append((cls, name))
         return self._value((cls.__qualname__, cls.__bases__, getattr(cls, "_fields", None)))

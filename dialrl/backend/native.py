@@ -5,6 +5,7 @@ import os
 import pickle
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import compress
 from typing import Any, TypeVar
 
 import jax
@@ -14,6 +15,7 @@ from jax import lax
 from jax._src import compilation_cache
 from jax.experimental import serialize_executable
 from jax.experimental.xla_metadata import set_xla_metadata
+from jax.interpreters import partial_eval
 from jaxlib import xla_client
 from jaxtyping import Array
 
@@ -30,6 +32,10 @@ _compiling = jax.make_user_context(False)
 
 def is_cpu() -> bool:
     return jax.default_backend() == "cpu"
+
+
+def is_traced(*values: Any) -> bool:
+    return any(isinstance(value, jax.core.Tracer) for value in values)
 
 
 def current_device() -> jax.Device:
@@ -62,17 +68,34 @@ def calls_python(lowered: jax.stages.Lowered) -> bool:
     return bool(lowered._lowering.compile_args["host_callbacks"])  # type: ignore[attr-defined]
 
 
-def _arguments(lowered: Any) -> str:
-    """A program's text leaves out the arguments that it never reads, but its code knows them."""
-    kept = sorted(lowered._lowering.compile_args["kept_var_idx"])
-    return f"{lowered.in_tree}{lowered.args_info}{kept}"
+def compiler_options(effort: int) -> dict[str, Any]:
+    """`effort` is LLVM's level of optimisation."""
+    if jax.default_backend() != "cpu":
+        return {}
+    if effort >= 2:
+        return {"xla_cpu_prefer_vector_width": 512}
+    return {"xla_backend_optimization_level": effort, "xla_llvm_disable_expensive_passes": True}
 
 
-def compile_once(lowered: jax.stages.Lowered, options: dict[str, Any]) -> tuple[str, bytes]:
+def pruned(function: Callable[..., list], shapes: list) -> tuple[Callable[..., list], list[int]]:
+    """Trace it. The result takes only the arguments that it reads, whose places come second."""
+    traced = jax.make_jaxpr(function)(*shapes)
+    jaxpr, read = partial_eval.dce_jaxpr(traced.jaxpr, [True] * len(traced.jaxpr.outvars))
+
+    def program(*arguments: Array) -> list[Array]:
+        return jax.core.eval_jaxpr(jaxpr, traced.consts, *arguments)
+
+    return program, list(compress(range(len(shapes)), read))
+
+
+def compile_once(
+    lowered: jax.stages.Lowered, options: dict[str, Any], starting: Callable[[], object]
+) -> tuple[str, bytes]:
     """The key of its machine code in `COMPILED`, and that code."""
-    described = f"{compiler_settings()}{options}{_arguments(lowered)}{lowered.as_text()}"
+    described = f"{compiler_settings()}{options}{lowered.args_info}{lowered.as_text()}"
     key = hashlib.sha256(described.encode()).hexdigest()
     if (code := COMPILED.get(key)) is None:
+        starting()
         with _compiling(True):
             compiled = lowered.compile(options)
         code = zstandard.compress(pickle.dumps(serialize_executable.serialize(compiled)), 1)
@@ -80,7 +103,7 @@ def compile_once(lowered: jax.stages.Lowered, options: dict[str, Any]) -> tuple[
     return key, code
 
 
-def load_executable(code: bytes, device: jax.Device) -> jax.stages.Compiled:
+def load(code: bytes, device: jax.Device) -> jax.stages.Compiled:
     return serialize_executable.deserialize_and_load(
         *pickle.loads(zstandard.decompress(code)), backend=device.client, execution_devices=[device]
     )
@@ -113,22 +136,41 @@ def one_by_one(function: Callable[..., Any]) -> Callable[..., Any]:
     as one native function in place of a kernel for each step. It must hold no sort, scatter or
     matrix product.
     """
-    if not is_cpu():
-        return jax.vmap(function)
-
-    def loop(*batches: Any) -> Any:
-        return lax.map(lambda arguments: function(*arguments), batches)
-
-    return partial(_as_native_function, loop)
+    return NativeLoop(function) if is_cpu() else jax.vmap(function)
 
 
-def _as_native_function(function: Callable[..., T], *arguments: Any) -> T:
+class NativeLoop:
+    """A function of one dialogue, looped over a batch."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def __call__(self, *batches: Any) -> Any:
+        return _as_native_function(partial(lax.map, lambda row: self._function(*row)), batches)
+
+    def update(self, count: Array, rows: Array, *others: Array) -> Array:
+        """Replace each of the first `count` rows by its result. The rest cost nothing."""
+
+        def loop(count: Array, rows: Array, *others: Array) -> Array:
+            def update_row(index: Array, rows: Array) -> Array:
+                given = (lax.dynamic_index_in_dim(x, index, 0, False) for x in (rows, *others))
+                return lax.dynamic_update_index_in_dim(rows, self._function(*given), index, 0)
+
+            return lax.fori_loop(0, count, update_row, rows)
+
+        return _as_native_function(loop, count, rows, *others, in_place=rows)
+
+
+def _as_native_function(function: Callable[..., T], *arguments: Any, in_place: Any = None) -> T:
     traced, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments)
+    leaves = [*traced.consts, *jax.tree.leaves(arguments)]
+    to_read = [x.size and x is not in_place for x in leaves]  # a read would force a copy
 
     @jax.jit
     def call(closed_over: list[Array], operands: list[Array]) -> tuple[Any, list[Array]]:
         # XLA aborts on an operand that nothing reads, so one entry of each is returned too.
-        read = sum(x[(0,) * x.ndim].astype(jnp.float32) for x in closed_over + operands if x.size)
+        reads = compress(closed_over + operands, to_read)
+        read = sum(x[(0,) * x.ndim].astype(jnp.float32) for x in reads)
         return read, jax.core.eval_jaxpr(traced.jaxpr, closed_over, *operands)
 
     results = call(list(traced.consts), jax.tree.leaves(arguments))

@@ -7,12 +7,13 @@ That one never holds a call that reaches a user's code, which is traced in every
 
 import pickle
 import threading
-from collections.abc import Callable
-from functools import partial, update_wrapper
-from typing import Any, Generic, ParamSpec, TypeVar
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import update_wrapper
+from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 import jax
-import numpy as np
 
 from dialrl.backend import native, runtime
 from dialrl.backend.caches import Cache
@@ -22,8 +23,9 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _TRACED = Cache("traced", megabytes=64)
+_FORMAT = 2  # of its entries
 
-_programs: dict[tuple, "_Program"] = {}
+_programs: dict["_Call", "Program"] = {}
 
 
 def unload_programs() -> None:
@@ -32,93 +34,163 @@ def unload_programs() -> None:
     jax.clear_caches()
 
 
+def on_device(tree: Any) -> list[jax.Array]:
+    """Its leaves, ready to be passed to a `Program` many times."""
+    with jax.enable_x64(False):
+        return jax.device_put(jax.tree.leaves(tree), native.current_device())
+
+
 class cached_jit(Generic[P, T]):
     """`jax.jit` for what the host calls. Positional arguments are traced, and keywords static.
 
-    Inside another traced function it is the plain function.
+    It computes in 32 bits whatever JAX is set to. Inside a trace it is the plain function. A lower
+    `effort`, 1 or 0, compiles sooner to slower code.
     """
 
-    def __init__(self, function: Callable[P, T], donated: int | None = None) -> None:
+    def __init__(
+        self, function: Callable[P, T], donated: int | None = None, effort: int = 2
+    ) -> None:
         update_wrapper(self, function)
-        self.function, self.donated = function, donated
+        self._function, self._options = function, (donated, effort)
 
     def __call__(self, *arguments: P.args, **static: P.kwargs) -> T:
-        leaves, structures = zip(*map(jax.tree.flatten, arguments), strict=True)
-        if any(isinstance(leaf, jax.core.Tracer) for group in leaves for leaf in group):
-            return self.function(*arguments, **static)
+        if native.is_traced(*jax.tree.leaves(arguments)):
+            return self._function(*arguments, **static)
         with jax.enable_x64(False):
-            program = self._program(leaves, structures, static).ready()
-            return jax.tree.unflatten(program.structure, program.loaded()(*leaves))
+            return self.program(*arguments, **static).callable()(*arguments)
 
-    def _program(self, leaves: tuple, structures: tuple, static: dict[str, Any]) -> "_Program":
-        types = tuple(tuple(map(_type_of, group)) for group in leaves)
-        call = self, structures, types, tuple(static.items())
-        return _programs.get(call) or _programs.setdefault(call, _Program(*call))
-
-
-def _type_of(leaf: Any) -> tuple[tuple[int, ...], np.dtype, bool]:
-    found = jax.typeof(leaf)
-    return found.shape, found.dtype, found.weak_type
+    def program(self, *arguments: Any, **static: Any) -> "Program":
+        """The program for arguments like these, which may be `jax.ShapeDtypeStruct`s."""
+        leaves, structure = jax.tree.flatten(arguments)
+        with jax.enable_x64(False):
+            types = tuple((t.shape, t.dtype.name, t.weak_type) for t in map(jax.typeof, leaves))
+        call = _Call(self._function, *self._options, structure, types, tuple(static.items()))
+        return _programs.get(call) or _programs.setdefault(call, Program(call, leaves))
 
 
-class _Program:
+class _Call(NamedTuple):
+    function: Callable
+    donated: int | None
+    effort: int
+    structure: Any
+    types: tuple
+    static: tuple
+
+    def key(self) -> str | None:
+        with jax.enable_x64(False):
+            settings = native.compiler_settings(), native.compiler_options(self.effort), _FORMAT
+        return cache_key(*self._replace(types=repr(self.types)), settings)
+
+
+class Program:
     """A function, for one structure and type of its arguments."""
 
-    def __init__(self, owner: cached_jit, structures: tuple, types: tuple, static: tuple) -> None:
-        self._owner, self._structures, self._types, self._static = owner, structures, types, static
-        self._lock = threading.Lock()
+    def __init__(self, call: _Call, leaves: list[Any]) -> None:
+        self._call, self._lock = call, threading.Lock()
+        with jax.enable_x64(False):
+            types = map(jax.typeof, leaves)
+            self._shapes = [
+                jax.ShapeDtypeStruct(t.shape, t.dtype, weak_type=t.weak_type) for t in types
+            ]
         self._checked_in = -1
         self._key: str | None = None
         self._code: bytes | Callable = b""  # a function, for a program that calls back into Python
+        self._read: list[int] = []  # the places of the leaves that it reads
+        self._results: Any = None  # their structure, and each one's shape and type
         self._executables: dict[jax.Device, Callable] = {}
-        self.structure: Any = None  # of the result
 
-    def ready(self) -> "_Program":
-        """Code may have been patched between runs, so each run checks it again."""
-        with self._lock:
+    def callable(self) -> Callable[..., Any]:
+        """It checks no structure, so any argument may be replaced by the list of its leaves."""
+        execute, read, structure = self._on(native.current_device()), self._read, self._results[0]
+
+        def call(*arguments: Any) -> Any:
+            leaves = jax.tree.leaves(arguments)
+            return structure.unflatten(execute(*[leaves[place] for place in read]))
+
+        return call
+
+    def prepare(self) -> Any:
+        """The shapes of its results, as soon as they are known. It compiles on another thread."""
+        device, traced = native.current_device(), Future[bool]()
+
+        def work() -> None:
+            try:
+                self._on(device, lambda: traced.done() or traced.set_result(True))
+            except BaseException as error:  # once traced, the next call meets the error itself
+                if not traced.done():
+                    traced.set_exception(error)
+
+        if self._checked_in != runtime.runs_begun or device not in self._executables:
+            threading.Thread(target=work).start()
+            traced.result()
+        structure, types = self._results
+        return structure.unflatten(jax.ShapeDtypeStruct(*each) for each in types)
+
+    def _on(self, device: jax.Device, traced: Callable[[], object] = lambda: None) -> Callable:
+        with self._lock, jax.enable_x64(False):
+            # Code may have been patched between runs, so each run checks it again.
             if self._checked_in != (run := runtime.runs_begun):
-                call = self._owner.function, self._owner.donated, self._structures, self._static
-                key = cache_key(call, repr(self._types), native.compiler_settings())
+                key = self._call.key()
                 if key is None or key != self._key:
-                    code = self._fetch(key) or self._build(key)
+                    code = self._fetch(key) or self._build(key, traced)
                     if code != self._code:
                         self._code, self._executables = code, {}
                 self._key, self._checked_in = key, run
-        return self
-
-    def loaded(self) -> Callable[..., list[jax.Array]]:
-        if callable(self._code):
-            return self._code
-        if (device := native.current_device()) not in self._executables:
-            self._executables[device] = native.load_executable(self._code, device)
-        return self._executables[device]
+            traced()
+            if device not in self._executables:
+                code = self._code
+                self._executables[device] = code if callable(code) else native.load(code, device)
+            return self._executables[device]
 
     def _fetch(self, key: str | None) -> bytes | None:
         if (entry := _TRACED.get(key)) is None:
             return None
-        code_key, self.structure = pickle.loads(entry)
+        code_key, self._read, self._results = pickle.loads(entry)
         return native.COMPILED.get(code_key)
 
-    def _build(self, key: str | None) -> bytes | Callable:
-        function = partial(self._owner.function, **dict(self._static))
+    def _build(self, key: str | None, traced: Callable[[], object]) -> bytes | Callable:
+        call = self._call
 
-        def program(*leaves: list[jax.Array]) -> list[jax.Array]:
-            # JAX would otherwise reuse its traces of inner functions, whatever was patched since.
-            with native.tracing_of(key or object()):
-                result = function(*map(jax.tree.unflatten, self._structures, leaves))
-            flat, self.structure = jax.tree.flatten(result)
+        def program(*leaves: jax.Array) -> list[jax.Array]:
+            with _tracing(call, key):
+                result = call.function(*call.structure.unflatten(leaves), **dict(call.static))
+            flat, structure = jax.tree.flatten(result)
+            self._results = structure, [(t.shape, t.dtype) for t in map(jax.typeof, flat)]
             return flat
 
-        shapes = [
-            [jax.ShapeDtypeStruct(shape, dtype, weak_type=weak) for shape, dtype, weak in group]
-            for group in self._types
-        ]
-        jitted = jax.jit(program, donate_argnums=self._owner.donated)
+        places = call.structure.unflatten(range(len(self._shapes)))
+        donated = [] if call.donated is None else jax.tree.leaves(places[call.donated])
         with jax.default_device(None):
-            lowered = jitted.lower(*shapes)
+            # Agents that differ only in what this program ignores then share its machine code.
+            pruned, self._read = native.pruned(program, self._shapes)
+            used_up = [at for at, place in enumerate(self._read) if place in donated]
+            jitted = jax.jit(pruned, donate_argnums=used_up, keep_unused=True)
+            lowered = jitted.lower(*(self._shapes[place] for place in self._read))
         if native.calls_python(lowered):
-            return jitted
-        code_key, code = native.compile_once(lowered, {})
+            return jax.enable_x64(False)(jitted)
+        code_key, code = native.compile_once(lowered, native.compiler_options(call.effort), traced)
         if key:
-            _TRACED.put(key, pickle.dumps((code_key, self.structure)))
+            _TRACED.put(key, pickle.dumps((code_key, self._read, self._results)))
         return code
+
+
+class _Traces:
+    """Calls that share JAX's traces of their inner functions, with the key that each then had."""
+
+    def __init__(self) -> None:
+        self.run, self.keys = runtime.runs_begun, dict[_Call, str | None]()
+
+
+_traces = _Traces()
+
+
+@contextmanager
+def _tracing(call: _Call, key: str | None) -> Iterator[None]:
+    """JAX would reuse an inner function's trace for ever, whatever was patched since."""
+    global _traces
+    earlier = list(_traces.keys.items())
+    if _traces.run != runtime.runs_begun or any(one.key() != was for one, was in earlier):
+        _traces = _Traces()
+    _traces.keys[call] = key
+    with native.tracing_of(_traces):
+        yield

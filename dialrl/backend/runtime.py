@@ -9,6 +9,9 @@ from contextlib import suppress
 
 from dialrl.backend.caches import cache_folder
 
+# LLVM then unrolls a function of a thousand small loops sooner, to the same code.
+_MANY_LOOPS = "--xla_backend_extra_options=-forget-scev-loop-unroll"
+
 runs_begun = 0  # programs check their code again when this changes
 
 
@@ -22,6 +25,8 @@ def configure_jax() -> None:
     # round the same way whatever the number of cores.
     os.environ.setdefault("PJRT_NPROC", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if "xla_backend_extra_options" not in (flags := os.environ.get("XLA_FLAGS", "")):
+        os.environ["XLA_FLAGS"] = f"{flags} {_MANY_LOOPS}".strip()
     _default("jax_traceback_in_locations_limit", 0)  # programs compile and load sooner without
     _default("jax_persistent_cache_min_compile_time_secs", 0.0)
 

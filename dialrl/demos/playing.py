@@ -4,43 +4,30 @@ from collections.abc import Iterator
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import ArrayLike, Int
 
 from dialrl.acts import Record, Turn
-from dialrl.backend.draws import Key, seed_key
-from dialrl.backend.programs import cached_jit
-from dialrl.core import Dialogues, Simulator
+from dialrl.backend.draws import seed_key
+from dialrl.core import Simulator
 from dialrl.demos.examples import Examples, joined
 from dialrl.training.policies import Handcrafted, Policy
 from dialrl.training.rollout import play, transcribe
 from dialrl.training.streams import Keys, Stream, dialogue_keys
 
-BLOCK = 240  # dialogues in one call, so that one program serves any number of them
+BLOCK = 256  # dialogues whose states are held at once
 
 
 def key_blocks(dialogues: int, seed: int) -> Iterator[tuple[int, Keys]]:
     """The number of each block's first dialogue, and its keys. The last block runs past the end."""
     for first in range(0, dialogues, BLOCK):
-        yield first, _block_keys(seed_key(seed), np.int32(first))
-
-
-@cached_jit
-def _block_keys(root: Key, first: Int[ArrayLike, ""]) -> Keys:
-    return dialogue_keys(root, Stream.DEMONSTRATIONS, first + jnp.arange(BLOCK))
-
-
-@cached_jit
-def _teach(simulator: Simulator, keys: Keys, *, views: tuple[str, ...]) -> Dialogues:
-    return play(simulator, Handcrafted(), keys, views=views)[0]
+        yield first, dialogue_keys(seed_key(seed), Stream.DEMONSTRATIONS, first + np.arange(BLOCK))
 
 
 def demonstrate(simulator: Simulator, dialogues: int, views: tuple[str, ...]) -> Examples:
     """Every turn, with the action nearest to the teacher's act, whether legal or not."""
-    parts, simulator = [], simulator.for_views(views)
+    parts = []
     for first, keys in key_blocks(dialogues, seed=0):
-        block = jax.device_get(_teach(simulator, keys, views=views))
+        block, _ = play(simulator, Handcrafted(), keys, views)
         turns = np.nonzero(block.mask[: dialogues - first])
         shown = {view: block.views[view][turns] for view in views}
         parts.append(Examples(shown, block.legal[turns], block.action[turns], first + turns[0]))
@@ -49,7 +36,7 @@ def demonstrate(simulator: Simulator, dialogues: int, views: tuple[str, ...]) ->
 
 def record(simulator: Simulator, policy: Policy, dialogues: int, seed: int) -> Iterator[Record]:
     for first, keys in key_blocks(dialogues, seed):
-        block = jax.device_get(transcribe(simulator, policy, keys))
+        block = transcribe(simulator, policy, keys)
         leaves, structure = jax.tree.flatten((block.states, block.acts))
         for at in range(min(BLOCK, dialogues - first)):
             steps = range(block.dialogues.mask[at].sum())

@@ -164,11 +164,12 @@ class LearningSeedRun(SeedRun):
     def _begin(self) -> None:
         if self._demonstrations:
             self._trainee = self._demonstrations.agent(self.seed)
+        self._trainer = loop.Trainer(self._trainee, self._training_simulator)
         self._state = self._restored() if self.log.rows else self._fresh()
 
     def _fresh(self) -> TrainState:
         agent = self._trainee
-        state = loop.start(agent, self._training_simulator, self.seed)
+        state = self._trainer.start(self.seed)
         if self._initial_weights is None and not self._demonstrations:
             return state
         weights = agent.weights(state.learner)
@@ -180,9 +181,7 @@ class LearningSeedRun(SeedRun):
         return _owned(state._replace(learner=agent.with_weights(state.learner, weights)))
 
     def _restored(self) -> TrainState:
-        state = self._file.read_state(
-            jax.eval_shape(lambda: loop.start(self._trainee, self._training_simulator, self.seed))
-        )
+        state = self._file.read_state(self._trainer.template)
         if not 0 <= self.log.dialogues - int(state.dialogues_seen) < self._agent.update_every:
             raise UserError(f"{self._file.path} is damaged: it disagrees with itself. Remove it.")
         return _owned(state)
@@ -193,9 +192,7 @@ class LearningSeedRun(SeedRun):
         until = min(self._next_multiple(self._test_every), self._next_multiple(_STRETCH))
         if not self.has_learned:
             listener.compiling(self.seed)
-        self._state, means = loop.advance(
-            self._trainee, self._training_simulator, self._state, until
-        )
+        self._state, means = self._trainer.advance(self._state, until)
         learned_from = int(self._state.dialogues_seen) - before
         for name, mean in means.items():
             if not math.isfinite(mean):

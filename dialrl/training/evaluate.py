@@ -1,102 +1,77 @@
-"""The one evaluator."""
+"""Testing a policy. A seed and a number decide a test dialogue's user, whoever plays it."""
 
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import lax
-from jaxtyping import Array, ArrayLike, Bool, Int
+from jaxtyping import Int, PyTree
 
-from dialrl.backend.draws import Key, seed_key
-from dialrl.backend.programs import cached_jit
+from dialrl.backend.draws import seed_key
 from dialrl.core import Outcome, Simulator
-from dialrl.training.policies import Policy
-from dialrl.training.rollout import Lanes, Transcripts, blank_memories, take_turn, transcribe
-from dialrl.training.streams import Stream, dialogue_keys
+from dialrl.training.arena import Arena
+from dialrl.training.lanes import WIDTH, Lanes, Order, Player, endless
+from dialrl.training.policies import Learned, Policy
+from dialrl.training.rollout import Transcripts, transcribe
+from dialrl.training.streams import Keys, Stream, dialogue_keys
 
-BLOCK = 4096  # dialogues in one call, so that one program serves any number of them
+Numbers = Int[np.ndarray, "lanes"]  # of each lane's dialogue, or -1 where it has none
 
 
 def evaluate(simulator: Simulator, policy: Policy, dialogues: int, seed: int) -> Outcome:
     """The outcome of each of a seed's first test dialogues, as NumPy arrays."""
-    root = seed_key(seed)
-    blocks = [
-        jax.device_get(_play_block(simulator, policy, root, first, min(BLOCK, dialogues - first)))
-        for first in range(0, dialogues, BLOCK)
-    ]
-    return jax.tree.map(lambda *parts: np.concatenate(parts)[:dialogues], *blocks)
+    if isinstance(policy, Learned):
+        return Arena(policy.agent, simulator).test(policy.weights, dialogues, seed)
+    player = Player(Lanes(simulator, WIDTH), policy)
+    return play_tests(player.lanes, lambda numbers, done: player.decide(), dialogues, seed)
+
+
+def play_tests(
+    lanes: Lanes, decide: Callable[[Numbers, np.ndarray], object], dialogues: int, seed: int
+) -> Outcome:
+    """After every step, `decide(numbers, done)` gives the lanes their orders.
+
+    A lane that falls free takes the next dialogue, so none waits for the longest. Every dialogue
+    is played to its end from its own key, so short ones are not favoured.
+    """
+    keys = _test_keys(np.arange(max(dialogues, lanes.count)), seed)
+    words, started = lanes.open(keys[: lanes.count]), min(dialogues, lanes.count)
+    numbers = np.where(np.arange(lanes.count) < dialogues, np.arange(lanes.count), -1)
+    ends, finished = np.zeros((dialogues, words.shape[1]), np.int32), 0
+    tick, deadlines = 0, np.full(lanes.count, limit := lanes.simulator.spec.max_steps)
+    while True:
+        decide(numbers, done := words[:, 0] != 0)
+        if (~done & (deadlines <= tick)).any():
+            raise endless(lanes.simulator)
+        tick += 1
+        if len(free := np.flatnonzero(done & (numbers >= 0))):
+            ends[numbers[free]], finished = words[free], finished + len(free)
+            if finished == dialogues:
+                return lanes.report(ends).outcome
+            numbers[free], free = -1, free[: dialogues - started]
+            numbers[free] = opened = np.arange(started, started := started + len(free))
+            lanes.orders[free], lanes.keys[free] = Order.OPEN, keys[opened]
+            deadlines[free] = tick + limit
+        words = lanes.step()
 
 
 def transcribe_tests(
-    simulator: Simulator, policy: Policy, dialogues: int, seed: int, views: tuple[str, ...] = ()
-) -> Transcripts:
-    """The dialogues that `evaluate` scores, in full and as NumPy arrays."""
-    keys = jax.jit(dialogue_keys, static_argnums=1)(
-        seed_key(seed), Stream.TESTS, np.arange(dialogues)
-    )
-    return jax.device_get(transcribe(simulator, policy, keys, views=views))
-
-
-@cached_jit
-def _play_block(
     simulator: Simulator,
     policy: Policy,
-    root: Key,
-    first: Int[ArrayLike, ""],
-    count: Int[ArrayLike, ""],
-) -> Outcome:
-    """A lane that falls free takes the next dialogue, so none waits for the longest.
-
-    Every dialogue is played to its end from its own key, so short ones are not favoured.
-    """
-    width = simulator.test_batch
-    reset = jax.jit(simulator.reset)
-    blank = blank_memories(policy, width)
-
-    def reopen(state: Any, key: Key, starts: Bool[Array, ""]) -> Any:
-        return lax.cond(starts, lambda: reset(key), lambda: state)
-
-    def take_turns(carry: tuple) -> tuple:
-        lanes, numbers, started, outcomes = carry
-        free = lanes.states.done
-        numbers = jnp.where(free, started + jnp.cumsum(free) - 1, numbers)
-        starts = free & (numbers < count)
-        keys = dialogue_keys(root, Stream.TESTS, first + numbers)
-        lanes = Lanes(
-            keys,
-            jnp.where(starts, 0, lanes.steps),
-            simulator.batched(reopen)(lanes.states, keys, starts),
-            jax.tree.map(jax.vmap(lax.select), _per_leaf(starts, blank), blank, lanes.memory),
-        )
-        lanes, _ = take_turn(simulator, policy, lanes, ())
-        places = jnp.where(lanes.states.done & (numbers < count), numbers, BLOCK)
-        outcomes = jax.tree.map(
-            lambda kept, new: kept.at[places].set(new, mode="drop"),
-            outcomes,
-            simulator.batched(simulator.outcome)(lanes.states),
-        )
-        return lanes, numbers, started + starts.sum(), outcomes
-
-    def unfinished(carry: tuple) -> Bool[Array, ""]:
-        lanes, _, started, _ = carry
-        return (started < count) | ~lanes.states.done.all()
-
-    state = reset.eval_shape(root)
-    zeros = jnp.zeros(width, jnp.int32)
-    idle = jax.tree_util.tree_map_with_path(
-        lambda path, x: jnp.full((width, *x.shape), _is_done(path), x.dtype), state
-    )
-    lanes = Lanes(dialogue_keys(root, Stream.TESTS, zeros), zeros, idle, blank)
-    outcomes = jax.tree.map(
-        lambda x: jnp.zeros(BLOCK, x.dtype), jax.eval_shape(simulator.outcome, state)
-    )
-    return lax.while_loop(unfinished, take_turns, (lanes, zeros, jnp.int32(0), outcomes))[3]
+    dialogues: int | Sequence[int],
+    seed: int,
+    views: tuple[str, ...] = (),
+) -> Transcripts:
+    """The first dialogues that `evaluate` scores, or those with these numbers, in full."""
+    numbers = np.arange(dialogues) if isinstance(dialogues, int) else np.asarray(dialogues)
+    return transcribe(simulator, policy, _test_keys(numbers, seed), views=views)
 
 
-def _per_leaf(value: Any, tree: Any) -> Any:
-    return jax.tree.map(lambda _: value, tree)
+def openings(simulator: Simulator, dialogues: int, seed: int) -> Iterator[PyTree]:
+    """The first states of the dialogues that `evaluate` scores, in batches of NumPy arrays."""
+    lanes = Lanes(simulator, WIDTH)
+    for first in range(0, dialogues, WIDTH):
+        lanes.open(_test_keys(first + np.arange(WIDTH), seed))
+        yield lanes.layout.unpack(lanes.rows()[: dialogues - first]).state
 
 
-def _is_done(path: jax.tree_util.KeyPath) -> bool:
-    return jax.tree_util.keystr(path, simple=True) == "done"
+def _test_keys(numbers: Int[np.ndarray, "dialogues"], seed: int) -> Keys:
+    return dialogue_keys(seed_key(seed), Stream.TESTS, numbers)

@@ -1,20 +1,23 @@
 """The one training loop: play `update_every` dialogues, let the agent learn, and again."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
-from jaxtyping import Array, ArrayLike, Int, PyTree
+from jaxtyping import Array, Int, PyTree
 
 from dialrl.backend.draws import Key, fold, seed_key
-from dialrl.backend.programs import cached_jit
-from dialrl.core import Agent, Simulator, Statistics
-from dialrl.training.policies import Exploring, Handcrafted
+from dialrl.backend.programs import cached_jit, on_device
+from dialrl.core import Agent, Dialogues, Simulator, Statistics
+from dialrl.errors import UserError
+from dialrl.training.arena import Arena, new_learner, strongly_typed
+from dialrl.training.policies import Handcrafted, with_own_views
 from dialrl.training.rollout import play
 from dialrl.training.streams import Stream, dialogue_keys
+
+_COUNT, _KEY = jax.ShapeDtypeStruct((), np.int32), jax.ShapeDtypeStruct((2,), np.uint32)
 
 
 class TrainState(NamedTuple):
@@ -25,55 +28,89 @@ class TrainState(NamedTuple):
     key: Key
 
 
+class Trainer:
+    """Trains an agent on a simulator, on the thread that made it."""
+
+    def __init__(self, agent: Agent, simulator: Simulator) -> None:
+        self._agent, self._simulator = with_own_views(agent), simulator
+        self._arena = Arena(agent, simulator)
+        # The shapes and types of its states.
+        self.template: Any = TrainState(self._arena.learner_shapes, _COUNT, _KEY)  # type: ignore[arg-type]
+        self._learn = learn.program(self._agent, self.template, self._arena.prepare_rounds())
+        self._learn.prepare()
+        self._rates = on_device(self._agent)
+
+    def start(self, seed: int) -> TrainState:
+        agent, key = self._agent, seed_key(seed)
+        learner = new_learner(agent, fold(key, int(Stream.WEIGHTS)))
+        if count := agent.warm_start_dialogues:
+            keys = dialogue_keys(key, Stream.WARM_START, np.arange(count + 1))
+            dialogues, _ = play(self._simulator, Handcrafted(), keys[:-1], agent.views)
+            learner = _warm_start(agent, learner, dialogues, keys[-1])
+        return TrainState(learner, *on_device((np.int32(0), key)))
+
+    def advance(self, state: TrainState, dialogues: int) -> tuple[TrainState, dict[str, float]]:
+        """Train on until `dialogues` in all, and give the mean statistics of the rounds played.
+
+        It uses up `state`. Weights change only after whole rounds, so a round that would pass
+        `dialogues` is left for the next call: where training pauses never changes what is learned.
+        """
+        rounds = (dialogues - int(state.dialogues_seen)) // self._agent.update_every
+        if rounds <= 0:
+            return state, {}
+        update, stream = self._learn.callable(), on_device(fold(state.key, int(Stream.TRAINING)))
+        ends, measured = [], []
+        for _ in range(rounds):
+            fresh, ended = self._arena.play_round(state.learner, state.dialogues_seen, stream)
+            state, statistics = update(self._rates, state, fresh)
+            ends.append(ended)
+            measured.append([np.asarray(value)[()] for value in statistics.values()])
+        outcome = self._arena.outcome(np.concatenate(ends))
+        means = {
+            "train_success": outcome.success.mean(dtype=float),
+            "train_reward": outcome.reward.mean(dtype=float),
+            **dict(zip(statistics, np.mean(measured, axis=0, dtype=float), strict=True)),
+        }
+        return state, {name: float(means[name]) for name in sorted(means)}
+
+
 def start(agent: Agent, simulator: Simulator, seed: int) -> TrainState:
-    return _start(agent, simulator, seed_key(seed))
+    return Trainer(agent, simulator).start(seed)
 
 
 def advance(
     agent: Agent, simulator: Simulator, state: TrainState, dialogues: int
 ) -> tuple[TrainState, dict[str, float]]:
-    """Train on until `dialogues` in all, and give the mean statistics of the rounds played.
-
-    It uses up `progress`. Weights change only after whole rounds, so a round that would pass
-    `dialogues` is left for the next call: where training pauses never changes what is learned.
-    """
-    rounds = (dialogues - int(state.dialogues_seen)) // agent.update_every
-    if rounds <= 0:
-        return state, {}
-    state, totals = _play_rounds(agent, simulator, state, np.int32(rounds))
-    return state, {name: float(total) / rounds for name, total in totals.items()}
+    return Trainer(agent, simulator).advance(state, dialogues)
 
 
-@cached_jit
-def _start(agent: Agent, simulator: Simulator, key: Key) -> TrainState:
-    learner = agent.init(fold(key, int(Stream.WEIGHTS)))
-    if count := agent.warm_start_dialogues:
-        keys = dialogue_keys(key, Stream.WARM_START, jnp.arange(count + 1))
-        dialogues, _ = play(simulator, Handcrafted(), keys[:-1], agent.views)
-        learner = agent.warm_start(learner, dialogues, keys[-1])
-    # A weakly typed leaf would make the second call of the loop compile again.
-    learner = jax.tree.map(lambda x: jnp.asarray(x, jnp.result_type(x)), learner)
-    return TrainState(learner, jnp.int32(0), key)
+@partial(cached_jit, donated=1)
+def learn(agent: Agent, state: TrainState, fresh: Dialogues) -> tuple[TrainState, Statistics]:
+    """One round's update, from dialogues played anywhere. It uses up `state`."""
+    dialogues_seen = state.dialogues_seen + len(fresh.mask)
+    key = fold(fold(state.key, int(Stream.UPDATES)), dialogues_seen)
+    learner, statistics = agent.learn(state.learner, fresh, dialogues_seen, key)
+    if shaped := [name for name, value in statistics.items() if jnp.ndim(value)]:
+        raise UserError(f"{type(agent).__name__}.learn must give {shaped[0]} as a single number.")
+    learner = _like(state.learner, learner, agent, "learn")
+    return TrainState(learner, dialogues_seen, state.key), statistics
 
 
-@partial(cached_jit, donated=2)
-def _play_rounds(
-    agent: Agent, simulator: Simulator, state: TrainState, rounds: Int[ArrayLike, ""]
-) -> tuple[TrainState, Statistics]:
-    @jax.jit  # traced once, for both the names of the statistics and the loop
-    def play_round(state: TrainState) -> tuple[TrainState, Statistics]:
-        learner, dialogues_seen, key = state
-        keys = dialogue_keys(key, Stream.TRAINING, dialogues_seen + jnp.arange(agent.update_every))
-        fresh, outcome = play(simulator, Exploring(agent, learner, dialogues_seen), keys)
-        dialogues_seen += agent.update_every
-        learning = fold(fold(key, int(Stream.UPDATES)), dialogues_seen)
-        learner, statistics = agent.learn(learner, fresh, dialogues_seen, learning)
-        scores = {"train_success": outcome.success.mean(), "train_reward": outcome.reward.mean()}
-        return TrainState(learner, dialogues_seen, key), scores | statistics
+@partial(cached_jit, donated=1)
+def _warm_start(agent: Agent, learner: PyTree, dialogues: Dialogues, key: Key) -> PyTree:
+    return _like(learner, agent.warm_start(learner, dialogues, key), agent, "warm_start")
 
-    def add_round(_: int, carry: tuple[TrainState, Statistics]) -> tuple[TrainState, Statistics]:
-        state, statistics = play_round(carry[0])
-        return state, jax.tree.map(jnp.add, carry[1], statistics)
 
-    totals = dict.fromkeys(play_round.eval_shape(state)[1], jnp.float32(0))
-    return lax.fori_loop(0, rounds, add_round, (state, totals))
+def _like(before: PyTree, learner: PyTree, agent: Agent, method: str) -> PyTree:
+    learner = strongly_typed(learner)
+    given, made = (
+        [f"learner{jax.tree_util.keystr(path)}: {x.dtype}{list(x.shape)}" for path, x in leaves]
+        for leaves in map(jax.tree.leaves_with_path, (before, learner))
+    )
+    for old, new in zip([*given, "nothing more"], [*made, "nothing more"], strict=False):
+        if old != new:
+            raise UserError(
+                f"{type(agent).__name__}.{method} must return a learner like the one from `init`, "
+                f"which has {old}. It returned {new}."
+            )
+    return learner

@@ -1,19 +1,21 @@
 """Everything that can play the system's side of a dialogue."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, Int, PyTree
 
 from dialrl.backend.draws import Draws, Key
-from dialrl.core import Agent, Observation, System
+from dialrl.core import Agent, Observation, Spec, System
 
-Choice = tuple[Int[Array, ""], PyTree, PyTree]  # the action, the next memory, notes for learning
+Choice = tuple[Int[Array, ""], PyTree, PyTree]  # the action, the next memory, extras for learning
 
 
 class Policy(struct.PyTreeNode):
     """Chooses a summary action from what it sees, then speaks the act that it stands for."""
+
+    is_handcrafted: ClassVar[bool] = False  # whether the simulator's own rules speak for it
 
     @property
     def views(self) -> tuple[str, ...]:
@@ -26,7 +28,13 @@ class Policy(struct.PyTreeNode):
         raise NotImplementedError
 
     def speak(self, system: System, tracker: Any, action: Int[Array, ""], key: Key) -> Any:
+        if self.is_handcrafted:
+            return system.handcrafted(tracker, key)
         return system.resolve(tracker, action, key)
+
+    def for_programs(self, spec: Spec) -> "Policy":
+        """The form in which it plays on a simulator, without static fields that it never reads."""
+        return self
 
 
 class Random(Policy):
@@ -35,15 +43,29 @@ class Random(Policy):
     def choose(self, memory: PyTree, observation: Observation, key: Key) -> Choice:
         return Draws(key).weighted(observation.legal), None, None
 
+    def for_programs(self, spec: Spec) -> Policy:
+        return RandomSet() if spec.action_shape else self
+
+
+class RandomSet(Policy):
+    """Uniform over the sets of actions that the mask allows."""
+
+    def choose(self, memory: PyTree, observation: Observation, key: Key) -> Choice:
+        return Draws(key).chance(0.5 * observation.legal), None, None
+
 
 class Handcrafted(Policy):
     """The simulator's own rules, which speak full acts and so have nothing to choose."""
 
+    is_handcrafted: ClassVar[bool] = True
+
     def choose(self, memory: PyTree, observation: Observation, key: Key) -> Choice:
         return jnp.int32(0), None, None
 
-    def speak(self, system: System, tracker: Any, action: Int[Array, ""], key: Key) -> Any:
-        return system.handcrafted(tracker, key)
+
+def with_own_views(agent: Agent) -> Agent:
+    """The same agent, knowing of no other views, whose sizes may change with a table."""
+    return agent.replace(spec=agent.spec.only(agent.views))
 
 
 class _OfAgent(Policy):
@@ -56,6 +78,9 @@ class _OfAgent(Policy):
     def blank_memory(self) -> PyTree:
         return self.agent.blank_memory()
 
+    def for_programs(self, spec: Spec) -> Policy:
+        return self.replace(agent=with_own_views(self.agent))
+
 
 class Learned(_OfAgent):
     """An agent as it is tested and used."""
@@ -67,7 +92,7 @@ class Learned(_OfAgent):
 
 
 class Exploring(_OfAgent):
-    """An agent as it trains, after `played` dialogues."""
+    """An agent as it trains, after `dialogues_seen` dialogues."""
 
     learner: PyTree
     dialogues_seen: Int[Array, ""]

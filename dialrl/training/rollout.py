@@ -1,34 +1,20 @@
-"""Playing a batch of dialogues, turn by turn."""
+"""Playing whole dialogues from the host: for learning from, or with everything kept."""
 
-from functools import partial
-from typing import Any, NamedTuple
+import math
+from collections.abc import Iterator
+from typing import NamedTuple, TypeVar
 
 import jax
-import jax.numpy as jnp
-from jax import lax
-from jaxtyping import Array, Bool, Int, PyTree
+import numpy as np
+from jaxtyping import PyTree
 
-from dialrl.backend.draws import Draws, Key, fold
-from dialrl.backend.programs import cached_jit
-from dialrl.core import Dialogues, Observation, Outcome, Simulator, TimeStep
+from dialrl.core import Dialogues, Outcome, Simulator
+from dialrl.training.lanes import Decision, Lanes, Player, endless
+from dialrl.training.lanes import turn_keys as turn_keys
 from dialrl.training.policies import Policy
 from dialrl.training.streams import Keys
 
-
-class Lanes(NamedTuple):
-    """Dialogues in progress, side by side."""
-
-    keys: Keys
-    steps: Int[Array, "dialogues"]
-    states: PyTree
-    memory: PyTree
-
-
-class Turn(NamedTuple):
-    observation: Observation
-    act: PyTree
-    extras: PyTree
-    timestep: TimeStep
+T = TypeVar("T")
 
 
 class Transcripts(NamedTuple):
@@ -42,88 +28,52 @@ class Transcripts(NamedTuple):
     outcome: Outcome
 
 
-def blank_memories(policy: Policy, count: int) -> PyTree:
-    return jax.tree.map(lambda x: jnp.broadcast_to(x, (count, *x.shape)), policy.blank_memory())
-
-
-def open_lanes(simulator: Simulator, policy: Policy, keys: Keys) -> Lanes:
-    states = simulator.batched(simulator.reset)(keys)
-    return Lanes(keys, jnp.zeros(len(keys), jnp.int32), states, blank_memories(policy, len(keys)))
-
-
-def turn_keys(key: Key, step: Int[Array, ""]) -> tuple[Key, Key, Key]:
-    """A dialogue's keys for choosing, speaking and hearing at one step."""
-    draws = Draws(fold(key, step))
-    return draws.key(), draws.key(), draws.key()
-
-
-def take_turn(
-    simulator: Simulator, policy: Policy, lanes: Lanes, views: tuple[str, ...]
-) -> tuple[Lanes, Turn]:
-    """One decision in every lane, observing `views` beside the policy's own."""
-
-    def exchange(state: Any, action: Int[Array, ""], speaking: Key, hearing: Key) -> Any:
-        act = policy.speak(simulator.system, state.tracker, action, speaking)
-        return act, *simulator.play(state, act, hearing)
-
-    choosing, speaking, hearing = jax.vmap(turn_keys)(lanes.keys, lanes.steps)
-    wanted = tuple(dict.fromkeys(policy.views + views))
-    observation = simulator.batched(partial(simulator.system.observe, views=wanted))(
-        lanes.states.tracker
-    )
-    actions, memory, extras = jax.vmap(policy.choose)(lanes.memory, observation, choosing)
-    acts, states, timestep = simulator.batched(exchange)(lanes.states, actions, speaking, hearing)
-    return Lanes(lanes.keys, lanes.steps + 1, states, memory), Turn(
-        observation, acts, extras, timestep
-    )
-
-
-def _as_stored(turn: Turn, mask: Bool[Array, "dialogues"]) -> Dialogues:
-    views, legal = turn.observation
-    return Dialogues(views, legal, turn.act.action, turn.timestep.reward, mask, turn.extras)
-
-
-@partial(jax.jit, static_argnames="views")
 def play(
     simulator: Simulator, policy: Policy, keys: Keys, views: tuple[str, ...] = ()
 ) -> tuple[Dialogues, Outcome]:
-    """A whole dialogue for each key. It stops when the longest has ended."""
-
-    @jax.jit  # traced once, for both the shapes and the loop
-    def step(lanes: Lanes) -> tuple[Lanes, Dialogues]:
-        after, turn = take_turn(simulator, policy, lanes, views)
-        return after, _as_stored(turn, ~lanes.states.done)
-
-    def store_turn(carry: tuple[Lanes, Dialogues]) -> tuple[Lanes, Dialogues]:
-        lanes, dialogues = carry
-        after, turn = step(lanes)
-        write = partial(lax.dynamic_update_index_in_dim, index=lanes.steps[0], axis=1)
-        return after, jax.tree.map(write, dialogues, turn)
-
-    lanes = open_lanes(simulator, policy, keys)
-    padding = jax.tree.map(
-        lambda x: jnp.zeros((len(keys), simulator.spec.max_steps, *x.shape[1:]), x.dtype),
-        step.eval_shape(lanes)[1],
-    )
-    padding = padding._replace(legal=~padding.legal)  # a softmax over no action is not finite
-    lanes, dialogues = lax.while_loop(
-        lambda carry: ~carry[0].states.done.all(), store_turn, (lanes, padding)
-    )
-    return dialogues, simulator.batched(simulator.outcome)(lanes.states)
+    """A whole dialogue for each key, in NumPy, with the rewards that an agent learns from."""
+    batches = [(t.dialogues, t.outcome) for t in _batches(simulator, policy, keys, views)]
+    dialogues, outcome = _joined(batches, len(keys))
+    return dialogues._replace(
+        reward=dialogues.reward * np.float32(simulator.reward_factor)
+    ), outcome
 
 
-@cached_jit
 def transcribe(
     simulator: Simulator, policy: Policy, keys: Keys, *, views: tuple[str, ...] = ()
 ) -> Transcripts:
-    """The dialogues that `play` would give, with every state and act kept."""
+    """The dialogues that `play` would give, with every state and act, and the true rewards."""
+    return _joined(list(_batches(simulator, policy, keys, views)), len(keys))
 
-    def step(lanes: Lanes, _: None) -> tuple[Lanes, tuple]:
-        after, turn = take_turn(simulator, policy, lanes, views)
-        return after, (lanes.states, turn.act, after.memory, _as_stored(turn, ~lanes.states.done))
 
-    lanes = open_lanes(simulator, policy, keys)
-    lanes, kept = lax.scan(step, lanes, length=simulator.spec.max_steps)
-    states, acts, memory, dialogues = jax.tree.map(lambda x: x.swapaxes(0, 1), kept)
-    outcome = simulator.batched(simulator.outcome)(lanes.states)
-    return Transcripts(states, acts, memory, dialogues, lanes.states, outcome)
+def _batches(
+    simulator: Simulator, policy: Policy, keys: Keys, views: tuple[str, ...]
+) -> Iterator[Transcripts]:
+    lanes = Lanes(simulator, size := simulator.test_batch)
+    player = Player(lanes, policy, views)
+    for batch in np.resize(keys, (math.ceil(len(keys) / size), size, 2)):
+        lanes.open(batch)
+        rows, decisions = [lanes.rows()], []
+        for _ in range(simulator.spec.max_steps):
+            decisions.append(player.decide())
+            lanes.step()
+            rows.append(lanes.rows())
+        decided = jax.tree.map(lambda *steps: np.stack(steps, axis=1), *decisions)
+        yield transcripts_of(lanes, np.stack(rows, axis=1), decided)
+
+
+def _joined(batches: list[T], count: int) -> T:
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *batches)
+
+
+def transcripts_of(lanes: Lanes, rows: np.ndarray, decided: Decision) -> Transcripts:
+    """From the rows [..., steps + 1, words] before and after each decision."""
+    before, after = lanes.layout.unpack(rows[..., :-1, :]), lanes.layout.unpack(rows[..., 1:, :])
+    last = lanes.layout.unpack(rows[..., -1, :])
+    if not last.report.done.all():
+        raise endless(lanes.simulator)
+    action, reward, mask = after.report.action, after.report.reward, ~before.report.done
+    dialogues = Dialogues(*decided.observation, action, reward, mask, decided.extras)
+    return Transcripts(
+        before.state, after.act, decided.memory, dialogues, last.state, last.report.outcome
+    )

@@ -2,8 +2,6 @@
 
 from enum import IntEnum
 
-import jax
-import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Int, UInt32
 
 from dialrl.backend.draws import Key, fold
@@ -22,4 +20,4 @@ class Stream(IntEnum):
 
 def dialogue_keys(root: Key, stream: Stream, numbers: Int[ArrayLike, "dialogues"]) -> Keys:
     """The keys of a stream's numbered dialogues. A dialogue's key decides all its draws."""
-    return jax.vmap(fold, in_axes=(None, 0))(fold(root, int(stream)), jnp.asarray(numbers))
+    return fold(fold(root, int(stream)), numbers)
