@@ -18,8 +18,8 @@ from dialrl.simulators.pydial.acts import EMPTY, NBest, SystemAct
 from dialrl.simulators.pydial.simulator import PyDial
 from dialrl.simulators.pydial.system.system import PyDialSystem
 from dialrl.simulators.pydial.system.tracker import Tracker
+from dialrl.training.lanes import turn_keys
 from dialrl.training.policies import Policy
-from dialrl.training.rollout import turn_keys
 from dialrl.training.streams import Stream, dialogue_keys
 
 PADDING = 16  # of hypotheses and of items, so that one compiled program serves nearly all turns

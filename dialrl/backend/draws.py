@@ -5,7 +5,7 @@ These draws hash a counter instead, so the compiler fuses them with the rule tha
 """
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import jax.numpy as jnp
 import numpy as np
@@ -39,7 +39,7 @@ def fold(key: Key, number: Int[ArrayLike, "*shape"]) -> UInt32[Array, "*shape 2"
 
 def seed_key(seed: int) -> Key:
     """The root key of a seed, which must be under 2**32."""
-    return jnp.asarray(np.random.SeedSequence(seed).generate_state(2))
+    return cast(Key, np.random.SeedSequence(seed).generate_state(2))
 
 
 class Draws:

@@ -12,13 +12,14 @@ import jax
 import jax.numpy as jnp
 import zstandard
 from jax import lax
-from jax._src import compilation_cache
+from jax._src import compilation_cache, xla_bridge
 from jax.experimental import serialize_executable
 from jax.experimental.xla_metadata import set_xla_metadata
 from jax.interpreters import partial_eval
 from jaxlib import xla_client
 from jaxtyping import Array
 
+from dialrl.backend import runtime
 from dialrl.backend.caches import Cache, cache_folder
 
 T = TypeVar("T")
@@ -32,6 +33,10 @@ _compiling = jax.make_user_context(False)
 
 def is_cpu() -> bool:
     return jax.default_backend() == "cpu"
+
+
+def has_started() -> bool:
+    return bool(xla_bridge._backends)
 
 
 def is_traced(*values: Any) -> bool:
@@ -95,7 +100,8 @@ def compile_once(
     described = f"{compiler_settings()}{options}{lowered.args_info}{lowered.as_text()}"
     key = hashlib.sha256(described.encode()).hexdigest()
     if (code := COMPILED.get(key)) is None:
-        starting()
+        for listener in (starting, *runtime.on_compile):
+            listener()
         with _compiling(True):
             compiled = lowered.compile(options)
         code = zstandard.compress(pickle.dumps(serialize_executable.serialize(compiled)), 1)

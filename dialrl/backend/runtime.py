@@ -5,13 +5,15 @@ import gc
 import os
 import platform
 import sys
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from dialrl.backend.caches import cache_folder
 
 # LLVM then unrolls a function of a thousand small loops sooner, to the same code.
 _MANY_LOOPS = "--xla_backend_extra_options=-forget-scev-loop-unroll"
 
+on_compile: list[Callable[[], None]] = []  # called, from any thread, for a program in no cache
 runs_begun = 0  # programs check their code again when this changes
 
 
@@ -43,6 +45,17 @@ def _default(option: str, value: object) -> None:
         os.environ[option.upper()] = str(value)
         if "jax" in sys.modules:
             sys.modules["jax"].config.update(option, value)
+
+
+@contextmanager
+def few_collections() -> Iterator[None]:
+    """Importing and tracing make a million objects and hardly any garbage to search them for."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000 if usual[0] else 0)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def release_memory() -> None:

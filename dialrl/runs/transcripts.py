@@ -14,8 +14,8 @@ from dialrl.core import Observation, Outcome, Simulator
 from dialrl.errors import UserError
 from dialrl.runs.policies import LoadedPolicy
 from dialrl.text import tidy
-from dialrl.training.evaluate import transcribe_tests
-from dialrl.training.policies import Learned, Random
+from dialrl.training.evaluate import openings, transcribe_tests
+from dialrl.training.policies import Learned
 from dialrl.training.rollout import Transcripts
 
 Line = tuple[str, str]  # who or what, and the words
@@ -70,8 +70,7 @@ def replayed(
     if not (chosen := selection.take(outcome)):
         return []
     simulator, policy = loaded.simulator, loaded.policy
-    played = transcribe_tests(simulator, policy, max(each.number for each in chosen) + 1, seed)
-    played = jax.tree.map(lambda x: x[[each.number for each in chosen]], played)
+    played = transcribe_tests(simulator, policy, [each.number for each in chosen], seed)
     transcripts = []
     for each, dialogue in zip(chosen, _entries(played), strict=True):
         values = {}
@@ -146,11 +145,7 @@ def _best_in_words(
 
 def goals(simulator: Simulator, dialogues: int, seed: int) -> Iterator[list[str]]:
     """What the user of each test dialogue wants at its start, a block at a time."""
-    for states in [
-        jax.tree.map(
-            lambda x: x[:, 0], transcribe_tests(simulator, Random(), dialogues, seed).states
-        )
-    ]:
+    for states in openings(simulator, dialogues, seed):
         yield [simulator.describe_goal(state) for state in _entries(states)]
 
 

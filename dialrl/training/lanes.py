@@ -188,7 +188,7 @@ def step(
     return rows
 
 
-@cached_jit
+@partial(cached_jit, effort=1)
 def _observe(
     system: System, rows: Rows, *, layout: Layout, count: int, views: tuple[str, ...]
 ) -> tuple[Observation, Keys, Bool[Array, "lanes"]]:
@@ -211,7 +211,7 @@ class Decision(NamedTuple):
     extras: PyTree
 
 
-@cached_jit
+@partial(cached_jit, effort=1)
 def decide(system: System, policy: Policy, rows: Rows, memory: PyTree, **static: Any) -> Decision:
     def choose(memory: PyTree, observation: Observation, key: Key, is_first: Array) -> tuple:
         memory = jax.tree.map(partial(jnp.where, is_first), policy.blank_memory(), memory)
@@ -230,6 +230,7 @@ class Lanes:
         width = WIDTH * math.ceil(count / WIDTH) if is_native(bare) else count
         self.layout = layout_of(bare)
         self._reported, self._report_layout = self.layout.part("report")
+        self._said = self.layout.part("act")
         self._rows: Any = np.zeros((width, self.layout.edges[-1]), np.int32)
         self._orders = np.zeros((width, 3 + math.prod(simulator.spec.action_shape)), np.int32)
         self._tables, (self._count,) = on_device(bare), on_device(np.int32(count))
@@ -257,6 +258,7 @@ class Lanes:
         return self.step()
 
     def report(self, words: Int[np.ndarray, "*lanes words"]) -> Report:
+        """From the words that `step` gives, or from whole rows."""
         return self._report_layout.unpack(words)
 
     def rows(self) -> Int[np.ndarray, "lanes words"]:
@@ -265,19 +267,18 @@ class Lanes:
 
     def say(self, acts: dict[int, Any]) -> None:
         """Order these lanes to say full acts."""
-        self._rows, (words, layout) = np.array(self._rows), self.layout.part("act")
+        self._rows, (words, layout) = np.array(self._rows), self._said
         for lane, act in acts.items():
             self._rows[lane, words], self.orders[lane] = layout.pack(act, np), Order.SAY
 
-    def observe(self, views: tuple[str, ...], rows: Rows | None = None) -> Observation:
-        """As NumPy arrays: of the lanes now, or of earlier `rows`."""
-        rows = self._rows if rows is None else rows
-        if (key := (views, np.shape(rows))) not in self._observers:
+    def observe(self, views: tuple[str, ...], rows: Rows) -> Observation:
+        """What `rows` show, as NumPy arrays."""
+        if views not in self._observers:
             system = self.simulator.for_views(views).system
             static = {"layout": self.layout, "count": self.count, "views": views}
             observe = _observe.program(system, rows, **static).callable()
-            self._observers[key] = partial(observe, on_device(system))
-        return jax.tree.map(np.asarray, self._observers[key](rows)[0])
+            self._observers[views] = partial(observe, on_device(system))
+        return jax.tree.map(np.asarray, self._observers[views](rows)[0])
 
 
 class Player:

@@ -10,7 +10,6 @@ from jaxtyping import PyTree
 
 from dialrl.core import Dialogues, Outcome, Simulator
 from dialrl.training.lanes import Decision, Lanes, Player, endless
-from dialrl.training.lanes import turn_keys as turn_keys
 from dialrl.training.policies import Policy
 from dialrl.training.streams import Keys
 
