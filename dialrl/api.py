@@ -89,10 +89,4 @@ def batched(function: Callable[[list], Sequence], size: int = 256) -> Callable[[
 def load(checkpoint: Path | str | None = None, **keys: Any) -> "Assistant":
     """A checkpoint, or a run's first seed. Or `algo="handcrafted"`, with a `domain`."""
     named = {} if checkpoint is None else {"checkpoint": checkpoint}
-    refuse_simulated_user(keys)
     return open_assistant(compose("policy", {**named, **keys}))
-
-
-def refuse_simulated_user(keys: Mapping[str, Any]) -> None:
-    for key in {"noise", "sim.errors", "sim.user", "sim.max_turns"} & keys.keys():
-        raise UserError(f"{key} is about simulated users, and here the user is real. Leave it out.")

@@ -17,7 +17,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dialrl import api
 from dialrl.acts import Record, format_act
 from dialrl.assistant.loading import open_assistant
 from dialrl.demos import jsonl
@@ -36,7 +35,6 @@ _BELIEFS_SHOWN = 3
 def main(argv: list[str]) -> None:
     flagged = ["explain=true" if word == "--explain" else word for word in argv]
     arguments = parse("chat", __doc__, flagged, sweeps=False)
-    api.refuse_simulated_user(arguments.overrides)
     config = arguments.config()
     save = config["save"] and _checked(Path(config["save"]))
     templates = config["templates"] and read_yaml(Path(config["templates"]), as_text=True)

@@ -32,14 +32,25 @@ def new_learner(agent: Agent, key: Key) -> PyTree:
     return strongly_typed(agent.init(key))
 
 
+@partial(cached_jit, donated=1)
+def warm_started(agent: Agent, learner: PyTree, dialogues: Dialogues, key: Key) -> PyTree:
+    return strongly_typed(agent.warm_start(learner, dialogues, key))
+
+
 def strongly_typed(learner: PyTree) -> PyTree:
     """As it is once saved and restored, so that a resumed run has the same programs."""
     return jax.tree.map(lambda x: jnp.asarray(x, jnp.result_type(x)), learner)
 
 
 @cached_jit
-def _shapes(agent: Agent) -> Layout:
-    learner = jax.eval_shape(new_learner, agent, _KEY)
+def _shapes(agent: Agent, *, report: Layout) -> Layout:
+    """Of its learner in training, which a warm start may have added to, and of its weights."""
+    learner, spec, said = jax.eval_shape(new_learner, agent, _KEY), agent.spec, report.shapes()
+    if count := agent.warm_start_dialogues:
+        views = {name: np.empty(spec.view(name).shape, np.float32) for name in agent.views}
+        turn = Dialogues(views, np.empty(spec.actions, bool), said.action, said.reward, said.done)
+        dialogues = _blank((count, spec.max_steps), turn)
+        learner = jax.eval_shape(warm_started, agent, learner, dialogues, _KEY)
     return Layout.of((learner, jax.eval_shape(agent.weights, learner)))
 
 
@@ -50,7 +61,9 @@ class Arena:
         self._agent, self._simulator = with_own_views(agent), simulator.for_views(agent.views)
         self._layout = lanes.layout_of(simulator.for_views(()))
         self._report = self._layout.part("report")[1]
-        self.learner_shapes, self._weight_shapes = _shapes(self._agent).shapes()
+        self.learner_shapes, self._weight_shapes = _shapes(
+            self._agent, report=self._report
+        ).shapes()
 
     def _program(self, testing: bool) -> Program:
         """Lanes that are not native cost time even when idle, so they get a program for each."""

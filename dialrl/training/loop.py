@@ -12,7 +12,7 @@ from dialrl.backend.draws import Key, fold, seed_key
 from dialrl.backend.programs import cached_jit, on_device
 from dialrl.core import Agent, Dialogues, Simulator, Statistics
 from dialrl.errors import UserError
-from dialrl.training.arena import Arena, new_learner, strongly_typed
+from dialrl.training.arena import Arena, new_learner, strongly_typed, warm_started
 from dialrl.training.policies import Handcrafted, with_own_views
 from dialrl.training.rollout import play
 from dialrl.training.streams import Stream, dialogue_keys
@@ -46,7 +46,7 @@ class Trainer:
         if count := agent.warm_start_dialogues:
             keys = dialogue_keys(key, Stream.WARM_START, np.arange(count + 1))
             dialogues, _ = play(self._simulator, Handcrafted(), keys[:-1], agent.views)
-            learner = _warm_start(agent, learner, dialogues, keys[-1])
+            learner = warm_started(agent, learner, dialogues, keys[-1])
         return TrainState(learner, *on_device((np.int32(0), key)))
 
     def advance(self, state: TrainState, dialogues: int) -> tuple[TrainState, dict[str, float]]:
@@ -92,16 +92,11 @@ def learn(agent: Agent, state: TrainState, fresh: Dialogues) -> tuple[TrainState
     learner, statistics = agent.learn(state.learner, fresh, dialogues_seen, key)
     if shaped := [name for name, value in statistics.items() if jnp.ndim(value)]:
         raise UserError(f"{type(agent).__name__}.learn must give {shaped[0]} as a single number.")
-    learner = _like(state.learner, learner, agent, "learn")
+    learner = _like(state.learner, learner, agent)
     return TrainState(learner, dialogues_seen, state.key), statistics
 
 
-@partial(cached_jit, donated=1)
-def _warm_start(agent: Agent, learner: PyTree, dialogues: Dialogues, key: Key) -> PyTree:
-    return _like(learner, agent.warm_start(learner, dialogues, key), agent, "warm_start")
-
-
-def _like(before: PyTree, learner: PyTree, agent: Agent, method: str) -> PyTree:
+def _like(before: PyTree, learner: PyTree, agent: Agent) -> PyTree:
     learner = strongly_typed(learner)
     given, made = (
         [f"learner{jax.tree_util.keystr(path)}: {x.dtype}{list(x.shape)}" for path, x in leaves]
@@ -110,7 +105,7 @@ def _like(before: PyTree, learner: PyTree, agent: Agent, method: str) -> PyTree:
     for old, new in zip([*given, "nothing more"], [*made, "nothing more"], strict=False):
         if old != new:
             raise UserError(
-                f"{type(agent).__name__}.{method} must return a learner like the one from `init`, "
+                f"{type(agent).__name__}.learn must return a learner like the one that it was given, "
                 f"which has {old}. It returned {new}."
             )
     return learner

@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +13,7 @@ import pytest
 from dialrl import registry
 from dialrl.agents import losses
 from dialrl.agents.registry import AGENTS
-from dialrl.backend import draws, native
+from dialrl.backend import draws, native, programs
 from dialrl.backend.caches import Cache
 from dialrl.backend.fingerprints import cache_key, outside_code
 from dialrl.backend.programs import cached_jit
@@ -63,8 +64,9 @@ def project(tmp_path, monkeypatch):
 
 
 def folded(number=3):
-    """A new `cached_jit` remembers nothing but what is on disk, like a new process."""
-    return cached_jit(draws.fold)(KEY, number).tolist()
+    """With nothing but what is on disk, as in a new process."""
+    with mock.patch.object(programs, "_programs", {}):
+        return cached_jit(draws.fold)(KEY, number).tolist()
 
 
 def test_our_own_program_is_traced_once_for_each_type_of_argument(traces):
