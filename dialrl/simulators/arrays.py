@@ -8,6 +8,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped
 
+from dialrl.backend import native
 from dialrl.errors import UserError
 
 T = TypeVar("T")
@@ -56,7 +57,7 @@ def add_at(
     totals: Float[Array, "n"], places: Int[Array, "k"], amounts: Float[Array, "k"]
 ) -> Float[Array, "n"]:
     """Add each amount at its place, unless that is negative."""
-    if jax.default_backend() != "cpu":
+    if not native.is_cpu():
         return totals.at[places].add(amounts, mode="drop", wrap_negative_indices=False)
 
     def next_after(i: Index | int) -> Index:

@@ -105,7 +105,7 @@ def _like(before: PyTree, learner: PyTree, agent: Agent) -> PyTree:
     for old, new in zip([*given, "nothing more"], [*made, "nothing more"], strict=False):
         if old != new:
             raise UserError(
-                f"{type(agent).__name__}.learn must return a learner like the one that it was given, "
+                f"{type(agent).__name__}.learn must return a learner like the one it was given, "
                 f"which has {old}. It returned {new}."
             )
     return learner
