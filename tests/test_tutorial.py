@@ -7,6 +7,7 @@ import contextlib
 import io
 import json
 import re
+import resource
 import shlex
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,8 @@ import jax
 import pytest
 
 from dialrl import api, cli
+from dialrl.acts import format_act
+from dialrl.commands.chat import _append
 from dialrl.config.compose import compose
 from dialrl.demos import jsonl
 from dialrl.runs.policies import load_policies
@@ -189,7 +192,8 @@ def test_chat_survives_empty_lines_nonsense_and_the_end_of_input(chat):
     finished = chat(typed)
 
     assert (finished.status, finished.err) == (0, "")
-    assert finished.out.count("did not understand") == 3
+    assert finished.out.count("did not understand") == 2
+    assert "more than 5,000 characters" in finished.out
     assert "has no area 'mars'" in finished.out
     assert "\x1b" not in finished.out
     assert chat(b"").status == 0
@@ -211,3 +215,82 @@ def test_chat_never_adds_to_a_file_of_another_kind(chat, folder):
 
     assert chat(b"north\n", f"save={table}").status == 1
     assert table.read_text() == '{"name": "Inn"}\n'
+
+
+def test_chat_saves_conditions_and_a_full_disk_leaves_the_file_whole(chat, folder):
+    path, typed = folder / "full.jsonl", b"under 90, not north\nstart over\n" * 2
+    assert chat(typed, f"save={path}").status == 0
+    whole, records = path.read_bytes(), list(jsonl.read(path))
+    said = [format_act(record.turns[0].user[0].act) for record in records]
+    assert said == ["inform(price<90, area!=north)"] * 2
+
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(whole) + 20, limits[1]))
+    try:
+        with pytest.raises(api.UserError, match="The file is as it was"):
+            _append(path, records[0])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert path.read_bytes() == whole
+
+
+def test_chat_takes_templates_and_synonyms_that_were_added_after_training(chat, folder):
+    settings, templates = folder / "hotels.domain.yaml", folder / "words.yaml"
+    before = settings.read_text()
+    settings.write_text("synonyms: {Area: {Harbour: [quayside]}}")
+    templates.write_text("offer: '{name} is in the {Area}.'")
+    finished = chat(b"the cheapest quayside\n", f"templates={templates}")
+    settings.write_text(before)
+
+    assert "is in the Harbour." in finished.out
+
+
+def test_a_trained_policy_answers_about_a_named_row_and_does_not_repeat_an_offer(assistant):
+    dialogue = assistant.start()
+
+    assert dialogue.say("what's the price of Gullwood Lodge?").text.endswith("is 178.50.")
+    assert dialogue.say("show me a hostel").rows
+    assert (dialogue.say("yes").kind, dialogue.say("thanks").rows) == ("reqmore", [])
+
+
+@pytest.mark.parametrize(
+    ("act", "fits"),
+    [
+        ("inform(area!=north)", lambda row: row["Area"] != "North"),
+        ("inform(price>=70, price<83.5)", lambda row: 70 <= float(row["Price"]) < 83.5),
+        ("inform(postcode=01041)", lambda row: row["Postcode"] == "01041"),
+    ],
+)
+def test_acts_can_hold_conditions_on_any_column(assistant, act, fits):
+    dialogue, rows = assistant.start(), list(map(assistant.domain.row, range(120)))
+    reply = dialogue.respond(act)
+    for _ in range(10):
+        if reply.kind != "inform":
+            reply = dialogue.respond("inform(=dontcare)" if reply.kind == "request" else "affirm()")
+
+    assert list(map(fits, reply.rows)) == [True]
+    assert dialogue.matches() == [row["Name"] for row in rows if fits(row)]
+    restored = assistant.restore(json.loads(json.dumps(dialogue.to_plain())))
+    assert restored.say("the cheapest") == dialogue.say("the cheapest")
+
+
+def test_a_policy_works_on_an_updated_table(run, assistant, tmp_path):
+    table = tmp_path / "newer.csv"
+    added = "Zephyr Inn,hotel,Uplands,5,9.00,yes,01632 960999,01099\n"
+    table.write_text((ROOT / "examples/hotels.csv").read_text() + added)
+    newer = api.load(run, domain=table)
+
+    assert newer.domain.ranges == assistant.domain.ranges
+    assert newer.start().say("in the uplands").rows[0]["Name"] == "Zephyr Inn"
+
+
+@pytest.mark.slow
+def test_a_checkpoint_of_the_first_release_keeps_exact_wishes():
+    dialogue = api.load(ROOT / "tests/runs/stored/format1_slotq_table").start()
+    reply = dialogue.say("under 75, not in the north")
+    for _ in range(5):
+        reply = reply if reply.rows else dialogue.say("any")
+
+    (row,) = reply.rows
+    assert float(row["price"]) < 75
+    assert row["area"] != "North"

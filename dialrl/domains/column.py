@@ -305,6 +305,8 @@ class Column:
     def _rows_saying(self, phrase: str) -> Rows:
         codes, run, ends = self._words
         first, *rest = [codes.get(word, -1) for word in stems(phrase)] or [-1]
+        if first < 0:
+            return np.zeros(len(self.typed), bool)
         starts = np.flatnonzero(run == first)
         for ahead, code in enumerate(rest, start=1):  # a value's closing 0 ends every match
             starts = starts[run[starts + ahead] == code]

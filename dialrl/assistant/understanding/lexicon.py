@@ -22,6 +22,7 @@ PART = 0.81  # the confidence in a part of a longer value
 
 Values = dict[tuple[str, str], float]  # a slot and a value, with the confidence in them
 
+_MOST_LISTED = 20_000  # different cells. A larger column is searched by its words alone
 _UNKEYED = re.compile(r"[^\w+#$£€%.\u0900-\u0e7f]|_|(?<!\d)\.|\.(?!\d)")
 
 
@@ -68,7 +69,8 @@ class Lexicon:
         self.names: dict[str, list[int]] = defaultdict(list)
         for slot, column in self.domain.columns.items():
             self._add_titles(slot)
-            if slot != NAME and column.kind in ("words", "list"):
+            is_listed = column.kind in ("words", "list") and len(column.cells) <= _MOST_LISTED
+            if slot != NAME and (is_listed or (slot in columns.asked_as and column.kind == "list")):
                 self._add_values(slot)
         self._add_synonyms()
         for row, name in enumerate(self.domain.cells[NAME]):
