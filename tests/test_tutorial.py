@@ -192,7 +192,7 @@ def test_chat_survives_empty_lines_nonsense_and_the_end_of_input(chat):
     finished = chat(typed)
 
     assert (finished.status, finished.err) == (0, "")
-    assert finished.out.count("did not understand") == 2
+    assert finished.out.count("did not understand") == 3
     assert "more than 5,000 characters" in finished.out
     assert "has no area 'mars'" in finished.out
     assert "\x1b" not in finished.out

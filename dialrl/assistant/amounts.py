@@ -73,7 +73,7 @@ _NUMBER = re.compile(
             (?:[ -](?:{_SMALL}|{_LARGE}|point(?=\ (?:{_SMALL})\b))\b
               |(?<=hundred)\ and(?=\ (?:{_SMALL})\b(?!\ hundred))
               |(?<=thousand)\ and(?=\ (?:{_SMALL})\b(?!(?:[ -](?:{_SMALL}))?\ (?:{_LARGE}))))*)\b
-          |\b(?P<article>half\ an?|an?|a\ couple\ of)
+          |\b(?P<half_of>half\ an?)\b|\b(?P<article>an?|a\ couple\ of)
             (?=\ (?:hours?|grand|lakh|crore|kilo|mile|minute|million)\b))""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -143,7 +143,7 @@ def _amount(found: re.Match[str], text: str) -> Number:
         plain = re.sub(r"[, ]|\.(?=\d{3}(\.|$))", "", digits) if has_groups else digits
         value = float(plain.replace(",", "."))
     else:
-        article = {"half": 0.5, "a co": 2.0}.get((found["article"] or "").lower()[:4], 1.0)
+        article = 0.5 if found["half_of"] else 1.0 + ("couple" in found[0].lower())
         value = _spoken(found["words"]) if found["words"] else article
     if abs(value) > 1e15:
         raise ValueError("no table holds such a number")

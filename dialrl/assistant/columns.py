@@ -22,7 +22,7 @@ _MOST_CATEGORIES = 30
 _MOST_WORDED_NUMBERS = 2_000  # different cells such as "256GB SSD" that are read for their numbers
 _NONE = re.compile("^(non.?stop|direct|studio|ground)$", re.IGNORECASE)
 _OPENING = re.compile(r"[$£€₹¥]? ?\d|(zero|one|two|three|four|five|six)(?![^\W_])", re.IGNORECASE)
-_PYDIAL_LABELS = {
+_LABELS = {
     "addr": "address",
     "phone": "phone number",
     "pricerange": "price range",
@@ -156,6 +156,7 @@ class Columns:
         self.concepts = {name: self._ranked(name) for name in CONCEPTS}
         self.flags = {slot: pair for slot in self._titles if (pair := self._yes_and_no(slot))}
         self._labels = {slot: _label_of(column) for slot, column in domain.columns.items()}
+        self._labels[NAME] = "title" if "title" in self[NAME].title.lower() else NAME
         self._meeting = lru_cache(256)(self._rows_meeting)
 
     def __getitem__(self, slot: str) -> Column:
@@ -220,7 +221,9 @@ class Columns:
                 if concept.is_measure:
                     suits = scale is not None and is_time == (name == "time")
                 else:
-                    suits = name != "place" or scale is None or scale.spans is not None
+                    suits = (
+                        name not in ("place", "certificate") or not scale or scale.spans is not None
+                    )
                 whole = pattern if name == "time" else rf"(?<!\w)(?:{pattern})(?!\w)"
                 if suits and re.search(whole, title):
                     ranks.setdefault(slot, rank)
@@ -247,14 +250,14 @@ def _label_of(column: Column) -> str:
     words = quantities.title_words(bare) or [column.title.lower()]
     if len(words) > 1 and column.unit and quantities.unit_of(words[-1]) == column.unit:
         words = words[: -2 if words[-2] == "in" and len(words) > 2 else -1]
-    title = _PYDIAL_LABELS.get(column.title, " ".join(words))
+    title = _LABELS.get(column.title.lower(), " ".join(words))
     is_counted = column.kind == "number" and title.startswith(("num ", "no of ", "number of "))
     return core_of(title) if column.kind == "yesno" or is_counted else title
 
 
 def core_of(title: str) -> str:
     """What people would say of `hasparking`, `dogs allowed` or `pricerange`."""
-    start = r"^(has ?|is ?for ?|is |accepts |(allowed|good) ?for ?|(num|number|no|n)( of)? )"
+    start = r"^(has ?|is ?for ?|is |accepts |total |(allowed|good) ?for ?|(num|number|no|n)( of)? )"
     return re.sub(rf"{start}| ?(allowed|range|count|available)$", "", title).strip() or title
 
 

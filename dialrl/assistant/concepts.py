@@ -56,7 +56,7 @@ CONCEPTS = {
         "second, min, hour, day, week",
         best=-1,
     ),
-    "length": Concept("pages|episodes|chapters|seasons|length", "length, eps"),
+    "length": Concept("pages|episodes|chapters|seasons|length", "length, eps", "m, km, mile"),
     "weight": Concept(
         "weight|mass|weightrange", "weight, weighs, weigh, weighing", "g, kg, lb", best=-1
     ),
@@ -104,11 +104,12 @@ CONCEPTS = {
     "calories": Concept("calories|kcal|energy", "calories", "kcal", best=-1),
     "power": Concept("horsepower|power|hp|bhp", "power, horsepower", "hp, kW, W"),
     "battery": Concept("battery|batteryrating", "battery, battery life", "mAh"),
-    "speed": Concept("speed", "speed", "km/h, mph, GHz"),
+    "speed": Concept("speed|tempo|bpm", "speed, bpm", "km/h, mph, GHz"),
     "height": Concept("height", "height", "cm, m"),
     "width": Concept("width", "width", "cm"),
     "strength": Concept("abv|alcohol|strength", "abv, alcohol"),
     "difficulty": Concept("difficulty|level", "difficulty"),
+    "certificate": _words("ratings?|certificate|rated", "rated"),
     "address": _words(
         "addr|address|street", "address, street, where is it, where it is, where is that"
     ),

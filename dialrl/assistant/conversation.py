@@ -188,7 +188,9 @@ class Conversation(Answers):
     def _offer_or_ask(self, reading: Reading, decision: Decision) -> Answer:
         wants_others = reading.kind == "reqalts" and bool(self.offered)
         is_sorted = any(order.firm for order in reading.orders)
-        wants_rows = wants_others or is_sorted or reading.steps or reading.count or reading.place
+        wants_rows: object = (
+            wants_others or is_sorted or reading.steps or reading.count or reading.place
+        )
         wants_rows = (
             wants_rows
             or reading.has("show", "all", "details")

@@ -149,9 +149,9 @@ CHATTER = listed(
     written, based, anybody, somebody, place, places, item, items, option, product, products,
     entry, entries, dinner, lunch, money, amount, value, figure, coloured, colored, themed,
     powered, installed, contain, accept, accepts, accepting, allowing, permitted, permits,
-    welcome, welcomes, necessary, fully, totally, completely, mainly, mostly, super, ideal,
-    proper, special, specific, particular, regular, usual, typical, enjoyable, entertaining,
-    delicious, tasty, solid, cosy, cozy, cute, amazing, guy, guys, mate, buddy, sir, team,
+    welcome, welcomes, necessary, fully, totally, completely, mainly, mostly, ideal,
+    specific, particular, usual, typical, enjoyable, entertaining,
+    delicious, tasty, cute, amazing, guy, guys, mate, buddy, sir, team,
     folks, urgently, soon, asap, weekend, evening, trip, holiday, gift, present, wife, husband,
     partner, friend, friends, myself, mum, mom, dad, essential, ok with, happy, glad, keen,
     willing, planning, plan, hunting, shop, rent out, renting, move, moving, drink, drive, ride,
@@ -181,6 +181,7 @@ ENTITIES = tuple(
             "job, role, position, vacancy, opening",
             "song, track, tune",
             "tyre, tire",
+            "trail, hike, walk, route",
             "wine, bottle",
         ),
     )
@@ -245,6 +246,8 @@ LEVELS = tuple(
         "xs, tiny < small, s < medium, m < large, l, big < xl, extra large, huge < xxl",
         "light, light weight < medium, mid weight < heavy",
         "poor, bad < fair < average, standard < good < very good < excellent, exceptional",
+        "fair < good < very good < premium < ideal",
+        "none < mild < medium < hot, spicy < very hot, extra hot",
         "beginner, beginner level, easy < intermediate, intermediate level, medium, moderate"
         " < advanced, expert, expert level, hard, difficult",
     )
@@ -252,4 +255,13 @@ LEVELS = tuple(
 
 ORDINALS = listed("first, second, third, fourth, fifth, sixth, seventh, eighth, ninth, tenth")
 PLURALS = (("s", ""), ("es", ""), ("ies", "y"), ("y", "ies"), ("", "s"), ("ly", ""), ("ern", ""))
-ENDINGS = (("ed", ""), ("ed", "e"), ("ing", ""), ("ing", "e"), ("n", ""), ("y", ""), ("ish", ""))
+ENDINGS = (
+    ("ed", ""),
+    ("ed", "e"),
+    ("ing", ""),
+    ("ing", "e"),
+    ("n", ""),
+    ("y", ""),
+    ("y", "e"),
+    ("ish", ""),
+)

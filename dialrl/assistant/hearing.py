@@ -156,7 +156,7 @@ class Hearing:
             is_open = is_open or bool(
                 scale and scale.spans is None and column.number(value) is not None
             )
-            is_open = is_open or (scale and scale.is_date and column.days(value))
+            is_open = is_open or bool(scale and scale.is_date and column.days(value))
             if not (is_open or fold(value) in known or column.rows_with(value).any()):
                 raise self._unknown(f"{slot} {value!r:.60}", value, self.columns.values(real))
         spelt = {

@@ -53,6 +53,11 @@ class Reading:
     def searches(self) -> bool:
         return bool(self.wishes or self.withdrawn or self.orders or self.steps or self.doubts)
 
+    @property
+    def graded(self) -> list[str]:
+        """The columns of its orders and steps."""
+        return [order.slot for order in self.orders] + [step.slot for step in self.steps]
+
     def has(self, *cues: str) -> bool:
         return not self.cues.isdisjoint(cues)
 

@@ -51,8 +51,8 @@ class Search:
     def is_settled(self, slot: str) -> bool:
         """Whether the user has said something of a column. "A hotel" says nothing of its kind."""
         wishes = (wish for wish in self.wishes if not wish.soft or not self._is_entity(wish))
-        spoken = [*(each for wish in wishes for each in wish.options), *self.orders]
-        return any(each.slot == slot for each in spoken)
+        spoken = [option.slot for wish in wishes for option in wish.options]
+        return slot in (*spoken, *(order.slot for order in self.orders))
 
     def _is_entity(self, wish: Wish) -> bool:
         return bool(values_of(wish)) and wish.slot not in self.columns.scales

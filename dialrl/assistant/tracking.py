@@ -14,6 +14,7 @@ from dialrl.backend.programs import cached_jit
 from dialrl.domains.column import Rows
 from dialrl.domains.goals import conditions_of
 from dialrl.errors import UserError
+from dialrl.simulators.arrays import table
 from dialrl.simulators.pydial.acts import EMPTY, NBest, SystemAct
 from dialrl.simulators.pydial.simulator import PyDial
 from dialrl.simulators.pydial.system.system import PyDialSystem
@@ -79,8 +80,8 @@ class Tracking:
                 if not free:
                     raise UserError(f"One turn may hold {len(held)} conditions on {wish[0]}.")
                 spare = min(reversed(free), key=lambda k: mass[self.codec.first_spare + k])
-                for table in (spares, bound):
-                    table.pop(held.get(spare), None)  # type: ignore[arg-type]
+                for codes in (spares, bound):
+                    codes.pop(held.get(spare), None)  # type: ignore[arg-type]
                 spares[wish] = spare
             bound[wish] = player.system.database.packed(rows)
         self._spares, self._bound, self.codec = spares, bound, player.codec.with_spares(spares)
@@ -101,8 +102,8 @@ class Tracking:
             player.policy,
             self._state,
             coded,
-            (spare_rows, player.system.database.packed(rows)),
-            np.array(allowed or [True] * len(player.actions)),
+            (table(spare_rows, np.uint32), player.system.database.packed(rows)),
+            table(allowed or [True] * len(player.actions), bool),
         )
         chosen, extras = jax.device_get(chosen)
         if allowed:  # the caller chooses the row, and needs no list of those that are used up

@@ -1,6 +1,6 @@
 """One turn through the tracker and the policy, which keeps the tracker and the wishes in step."""
 
-from collections import Counter
+from collections import defaultdict
 
 from dialrl.acts import Act, Condition, Heard, Item, Value
 from dialrl.assistant.answers import Answer
@@ -107,14 +107,14 @@ class Turns:
 
     def _take_untracked(self, heard: tuple[Heard, ...], likeliest: Heard) -> None:
         """A wish that the tracker has no slot for counts once most of the confidence is on it."""
-        conversation, support = self.conversation, Counter[Item]()
+        conversation, support = self.conversation, defaultdict[Item, float](float)
         for (kind, items, _), p in heard:
             for slot, value in items if kind not in _NOT_STATING else ():
                 is_tracked = self.columns.real(str(slot)) in self.columns.asked_as
                 if not (is_tracked or (slot == NAME and isinstance(value, str))):
                     support[slot, value] += p
         reading, slots = Reading(orders=self.hearing.orders(likeliest.act)), set[str | None]()
-        for (slot, value), p in support.most_common():
+        for (slot, value), p in sorted(support.items(), key=lambda each: -each[1]):
             # A benchmark's noise may inform such a slot, and in a test that narrows nothing.
             is_noisy = slot in self.hearing.domain.informable and isinstance(value, str)
             wishes = self.hearing.wishes((slot, value))

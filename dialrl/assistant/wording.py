@@ -194,7 +194,9 @@ class Wording:
         """The price, and these cells, as a sentence."""
         slots = dict.fromkeys(self.columns.real(slot) for slot in slots if slot != NAME)
         price = self.price and self.cell(self.price, row)
-        is_cost = price and re.search(r"price(?! ?range)|cost", self.columns.label(str(self.price)))
+        is_cost: object = price and re.search(
+            r"price(?! ?range)|cost", self.columns.label(str(self.price))
+        )
         is_cost = (
             is_cost
             and re.search(r"\d", str(price))

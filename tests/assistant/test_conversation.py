@@ -38,6 +38,8 @@ from tests.assistant.talking import assistant_on, cases, names, talk, write_tabl
     dishes => no peanuts | with duck => Plum Snow
     dishes => under 12 minutes | cooking time => Plum Snow
     dishes => no butter | no plums | I don't mind butter => Plum Snow, Duck Roll, Toffee Slab
+    films => under 100 minutes | make it 85 => Amber Tide, Half Lantern
+    films => a horror | or a drama => Fog Almanac, Dry Ferry
     flats => 5 bedrooms in Orm | next => Flat L34
     flats => inform(bedrooms=5) | next => Flat L34
     """),

@@ -170,6 +170,13 @@ def test_a_wish_leaves_the_rows_that_its_act_leaves(on, table, text, items):
         hello() => a hostel for 2 people => inform(kind=hostel) ?2 people
         hello() => a hostel under 3 kg => inform(kind=hostel) ?under 3 kg
         hello() => a hostel, the lightest => inform(kind=hostel) ?lightest
+        hello() => neither Atlantis nor north => inform(area!=north) ?neither Atlantis
+        hello() => no scruffy hostel => inform(kind!=hostel) ?scruffy
+        hello() => parking isn't necessary => inform(parking=dontcare)
+        hello() => I'm not really into hostels => inform(kind!=hostel)
+        hello() => a hostel longer than 100 => inform(kind=hostel) ?longer than 100
+        hello() => at least 3 stars, at most 4 => inform(stars>=3, stars<=4)
+        request(parking) => no dairy => ?dairy
         hello() => asdf qwer => ?asdf qwer
     """),
 )

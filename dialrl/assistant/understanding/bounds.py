@@ -1,5 +1,6 @@
 """The grammar of a line's numbers: "under 300", "4 stars or more", "between 2 and 3 hours"."""
 
+import re
 from dataclasses import dataclass, field
 
 from dialrl.assistant.amounts import Number
@@ -156,7 +157,8 @@ def _read_after(quantity: Quantity, line: Line) -> None:
     while not cursor.number:
         later = cursor.after
         is_open = not (quantity.way or quantity.is_interval)
-        if is_open and cursor.has("or", "and") and _ends_a_bound(later, cursor):
+        is_titled = re.match("m(in|ax)imum", line.typed(part))  # "minimum stay of 2 or less"
+        if (is_open or is_titled) and cursor.has("or", "and") and _ends_a_bound(later, cursor):
             part.absorb(cursor)
             quantity.take_sign(later, is_suffix=True)
             later = later.after

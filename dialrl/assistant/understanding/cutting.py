@@ -223,29 +223,45 @@ class Cutter:
         return parts
 
     def _mended(self, start: int, stop: int, is_one_word: bool) -> Part | None:
-        lexicon, (cues, degrees) = self.lexicon, known_english()
+        """An unknown phrase as another form of a known one, or else as a typo."""
         part = Part(self.text[start:stop], start, stop)
         key = key_of(part.text)
         if is_one_word:
-            part.columns, part.values = lexicon.inflected(key, english.ENDINGS)
-            if part.is_unknown and (stem := re.sub("^(un|non)|(less|free)$", "", key)) != key:
-                titles, values = lexicon.inflected(stem, (("", ""), *english.PLURALS))
-                part.columns, part.values, part.is_denied = titles, values, True
-            part.values = part.values or ({} if part.columns else lexicon.abbreviated(key))
-        if part.is_unknown and (close := lexicon.misspelt(key)):
-            meant = max(close, key=lambda key: (close[key], key in lexicon.values, key in cues))
-            part.is_misspelt, part.is_denied = True, False
-            part.values = {
-                item: p * close[meant] for item, p in lexicon.values.get(meant, {}).items()
-            }
-            part.columns = dict(lexicon.titles.get(meant, {}))
-            if is_one_word and not part.values:
-                part.cues, part.degree = cues.get(meant, frozenset()), degrees.get(meant)
-                # "Green" misread as "been" would vanish without a word.
-                part.cues -= {"function", "chatter"} if len(key) < 7 else set()
-            if part.is_unknown and (len(key) > 6 or self.columns.domain.rows < 1000):
-                part.named = tuple(lexicon.names.get(meant, ()))
+            self._read_as_derived(part, key)
+        if part.is_unknown and (close := self.lexicon.misspelt(key)):
+            self._read_as_typo(part, key, close)
         return None if part.is_unknown else part
+
+    def _read_as_derived(self, part: Part, key: str) -> None:
+        """Such as "hosted", "eggless", "carbs" and "Korean"."""
+        lexicon = self.lexicon
+        part.columns, part.values = lexicon.inflected(key, english.ENDINGS)
+        if part.is_unknown and (stem := re.sub("^(un|non)|(less|free)$", "", key)) != key:
+            part.columns, part.values = lexicon.inflected(stem, (("", ""), *english.PLURALS))
+            part.is_denied = not part.is_unknown
+        if part.is_unknown:
+            part.columns, part.values = lexicon.abbreviated(key)
+        if part.is_unknown and re.fullmatch(".{4,}(an|i)", key):
+            places = self.columns.concepts["place"]
+            part.values = {
+                at: p for at, p in lexicon.containing(key[:-1]).items() if at[0] in places
+            }
+            part.is_keyword = bool(part.values)
+
+    def _read_as_typo(self, part: Part, key: str, close: dict[str, float]) -> None:
+        lexicon, (cues, degrees) = self.lexicon, known_english()
+        meant = max(close, key=lambda key: (close[key], key in lexicon.values, key in cues))
+        part.values = {item: p * close[meant] for item, p in lexicon.values.get(meant, {}).items()}
+        # One changed letter often makes another word, as in "dairy" and "daily".
+        is_slip = len(key) != len(meant) or sorted(key) == sorted(meant) or len(key) > 7
+        if is_slip and not part.values:
+            part.columns = dict(lexicon.titles.get(meant, {}))
+            if " " not in part.text:
+                part.cues, part.degree = cues.get(meant, frozenset()), degrees.get(meant)
+                part.cues -= {"function", "chatter"} if len(key) < 7 else set()
+        if part.is_unknown and (len(key) > 6 or self.columns.domain.rows < 1000):
+            part.named = tuple(lexicon.names.get(meant, ()))
+        part.meant = "" if part.is_unknown else meant
 
     def _may_be_value(self, before: Part, part: Part, after: Part, parts: int) -> bool:
         """A common word such as "all", or one letter, is a value only with some sign of it."""

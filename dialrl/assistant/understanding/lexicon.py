@@ -175,16 +175,20 @@ class Lexicon:
             and not re.match(r"https?:|www\.|\S+@", next(iter(column.cells), ""))
         ]
 
-    def abbreviated(self, key: str) -> Values:
-        """The one value of a small column that a word begins, or that begins the word."""
-        found = {
+    def abbreviated(self, key: str) -> tuple[dict[str, float], Values]:
+        """The one column that a word is short for, or the one value of a small column."""
+        stem, slots = key.removesuffix("s"), self.domain.columns
+        titles = {
+            s: PART for s in slots if len(stem) > 2 and self.columns.title(s).startswith(stem)
+        }
+        values = {
             (slot, value): PART
-            for slot in self._worded
-            if self.is_category(slot)
+            for slot in filter(self.is_category, self._worded)
             for value in self.columns[slot].values
             if len(key) > 4 and value.startswith(key)
         }
-        return found if len(found) == 1 else {}
+        is_short = len(titles) == 1 and len(self.columns.title(*titles).split()[0]) > len(stem) + 4
+        return titles if is_short else {}, values if len(values) == 1 else {}
 
     def misspelt(self, key: str) -> dict[str, float]:
         """Keys one slip away, or two from a long word. The initial and the digits must be right."""

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 from dialrl.assistant.columns import Wish
 from dialrl.assistant.reading import denied, either, values_of
-from dialrl.assistant.understanding.parts import ENTITY, Line, Part
+from dialrl.assistant.understanding.parts import Line, Part
 from dialrl.domains.domain import NAME
 
 _SEEN_THROUGH = ("any", "either", "about", "also", "budget", "colon", "called", "show", "question")
+# After a "no" without its comma, these begin what the user does want: "no I want thai".
+_OWN_CLAUSE = {"i", "id", "im", "we", "it", "its", "that", "thats", "the", "in", "just", "want"}
+_OWN_CLAUSE |= {"need", "please", "something", "looking", "find", "give", "should", "must"}
 _AFRESH = {"with", "want", "in", "like", "has", "have"}  # these end a list of what is refused
 
 
@@ -16,7 +19,7 @@ def negation_of(part: Part) -> Part | None:
     before = part.before
     while before.has(*_SEEN_THROUGH) and not before.has("not"):
         before = before.before
-    is_no = before.word == "no" and before is part.before and set(part.lead) <= {"a", ENTITY}
+    is_no = before.word == "no" and before is part.before and _OWN_CLAUSE.isdisjoint(part.lead)
     return before if before.has("not") or is_no else None
 
 
@@ -24,7 +27,10 @@ def read_negations(line: Line, confirmed: Wish | None) -> None:
     """A negation covers the wish after it, and the rest of a list: "no peanuts, eggs or milk"."""
     for part in line:
         if part.is_unknown and (negation := negation_of(part)):
-            for each in _scope(part, negation, line):
+            # In "no fresh tomatoes", the negation reaches past the word that is not known.
+            is_modifier = part.after.wishes and not part.after.lead
+            first = part.after if is_modifier else part
+            for each in (*[first] * bool(is_modifier), *_scope(first, negation, line)):
                 each.is_denied = not each.is_denied
         if not part.wishes:
             continue

@@ -26,7 +26,7 @@ class Part:
     number: Number | None = None
     named: tuple[int, ...] = ()  # the rows of this name
     is_keyword: bool = False  # its values are words within cells
-    is_misspelt: bool = False
+    meant: str = ""  # the key that it is taken to be a typo of
     is_denied: bool = False  # as "unfurnished" is
     lead: tuple[str, ...] = ()  # the words that say nothing, between the last part and this one
     wishes: list[Wish] = field(default_factory=list)  # once it is read: its rival readings
@@ -72,6 +72,7 @@ class Line:
     def __init__(self, text: str, parts: list[Part], lexicon: Lexicon, asked: str | None) -> None:
         self.text, self.lexicon, self.columns, self.asked = text, lexicon, lexicon.columns, asked
         self.cues = frozenset().union(*(part.cues for part in parts))
+        self.typos = [part for part in parts if part.meant and not part.values]
         self.first, self.last = Part.stop_at(0), Part.stop_at(len(text))
         self.first.before, self.last.after = self.first, self.last
         kept, lead = [self.first], list[str]()

@@ -8,7 +8,7 @@ import numpy as np
 from dialrl.acts import Condition
 from dialrl.assistant import english
 from dialrl.assistant.columns import AMONG_WORDS, Columns, Wish
-from dialrl.assistant.reading import Context, Doubt, Reading, denied, either
+from dialrl.assistant.reading import Context, Doubt, Note, Reading, denied, either
 from dialrl.assistant.understanding.adjectives import read_degrees
 from dialrl.assistant.understanding.cutting import Cutter
 from dialrl.assistant.understanding.lexicon import Lexicon
@@ -22,6 +22,7 @@ from dialrl.text import tidy
 
 LONGEST_LINE = 5_000  # characters
 
+_ABOUT_CHOICES = {"there", "you", "available", "offer", "choose", "options", "exist"}
 _BEFORE_A_CHECK = {"is", "does", "was", "did", "has", "are", "do"}
 
 
@@ -44,6 +45,9 @@ class _Reader:
         self.line, self.context, self.columns = line, context, line.columns
         self.reading = reading = Reading()
         self.is_question = "?" in line.text or bool(line.cues & {"question", "check", "count"})
+        for part in line.typos:
+            meant = self.columns.domain.cells[NAME][part.named[0]] if part.named else part.meant
+            reading.notes.append(Note("misspelt", {"typed": part.text, "value": meant}))
         self._settle_doubt()
         Measures(line, reading, today, context.bound).read()
         self._read_names()
@@ -94,7 +98,9 @@ class _Reader:
         """A name points at its rows. Among other wishes, a shared or partial one is a wish too."""
         line, reading = self.line, self.reading
         for part in line:
-            is_subject = part.before.has("details") or (part.before.columns and "of" in part.lead)
+            is_subject: object = part.before.has("details") or (
+                part.before.columns and "of" in part.lead
+            )
             is_subject = is_subject or (
                 self.is_question and part.before.columns and _BEFORE_A_CHECK & {*part.lead}
             )
@@ -152,7 +158,7 @@ class _Reader:
                 reading.wishes += wishes
         is_sorted = any(order.firm for order in reading.orders)
         if reading.named or (checked and not is_sorted):  # "is it cheap?", "is A or B cheaper?"
-            graded = [each.slot for each in (*reading.orders, *reading.steps)]
+            graded = reading.graded
             reading.requested += graded
             reading.wishes = [wish for wish in reading.wishes if wish.slot not in graded]
             reading.orders, reading.steps = [], []
@@ -160,151 +166,100 @@ class _Reader:
     def _read_requests(self) -> None:
         """A column that is left over is asked about, unless the line has a wish on it."""
         reading = self.reading
-        spoken = {each.slot for each in (*reading.checks, *reading.orders, *reading.steps)}
+        spoken = {*reading.graded, *(wish.slot for wish in reading.checks)}
         spoken |= {option.slot for wish in reading.wishes for option in wish.options}
         spoken |= {wish.slot for doubt in reading.doubts for wish in doubt.wishes}
-        is_about_a_row = (
-            self.context.has_offer or reading.named or reading.place or reading.searches
-        )
-        for part in self.line:
-            if not part.columns or part.wishes:
-                continue
-            slot = max(
-                part.columns,
-                key=lambda slot: (part.columns[slot], self.columns[slot].kind == "number"),
-            )
-            is_vague = part.has("chatter", "entity", "called", "question", "budget")
-            beside = [each for each in (part.before, part.after) if each.is_unknown]
-            is_idle = (
-                is_vague
-                and (reading.searches or reading.requested or reading.named)
-                and not part.before.has("question", "count")
-            )
-            # In "a 4K display" and "a company founded after 2000", the noun only leans on a wish.
-            is_idle = (
-                is_idle
-                or (part.before.wishes and not part.lead)
-                or (
-                    part.after.wishes
-                    and not part.after.lead
-                    and "with" not in part.lead
-                    and not self.is_question
-                )
-            )
-            if (spoken & part.columns.keys() or is_idle) and not beside:
-                reading.requested += [slot] * part.before.has("question")
-            elif beside and not (
-                self.is_question and self.context.has_offer and part.lead[-1:] == ("the",)
-            ):
+        has_row = self.context.has_offer or reading.named or reading.place or reading.searches
+        for part in [part for part in self.line if part.columns and not part.wishes]:
+            is_exact = {slot: self.columns[slot].kind == "number" for slot in part.columns}
+            slot = max(part.columns, key=lambda slot: (part.columns[slot], is_exact[slot]))
+            is_asked = self.is_question or {"the", "its"} & {*part.lead} or not reading.searches
+            is_of_offer = self.is_question and self.context.has_offer and "the" in part.lead[-1:]
+            if (part.before.is_unknown or part.after.is_unknown) and not is_of_offer:
                 reading.topic = slot  # "martian food"
-            elif self._wants_choices(part):
+            elif spoken & part.columns.keys() or self._is_idle(part):
+                reading.requested += [slot] * part.before.has("question")
+            elif self._wants_choices(part) or (not has_row and slot in self.columns.asked_as):
                 reading.topic = slot
-            elif (
-                self.is_question or "the" in part.lead or "its" in part.lead or not reading.searches
-            ):
-                if is_about_a_row or slot not in self.columns.asked_as:
-                    is_guess = part.has("question") and any(
-                        each.columns for each in self.line if each is not part
-                    )
-                    reading.requested += [slot] * (not is_guess)
-                else:
-                    reading.topic = slot
-            else:
+            elif not is_asked:
                 continue
-            if part.before.has("count"):  # "how many bedrooms?"
-                part.before.cues = part.before.cues if reading.topic else frozenset({"question"})
+            elif not (part.has("question") and any(e.columns for e in self.line if e is not part)):
+                reading.requested.append(slot)
+            if part.before.has("count") and not reading.topic:  # "how many bedrooms?"
+                part.before.cues = frozenset({"question"})
             part.columns, part.cues = {}, frozenset({"subject"})
         reading.requested = list(dict.fromkeys(reading.requested))
+
+    def _is_idle(self, part: Part) -> bool:
+        """Whether a column's name only leans on a wish, as in "a 4K display"."""
+        reading, before, after = self.reading, part.before, part.after
+        says_more = reading.searches or reading.requested or reading.named
+        is_common = part.has("chatter", "entity", "called", "question", "budget") and says_more
+        if is_common and not before.has("question", "count"):
+            return True
+        leads = after.wishes and not after.lead and "with" not in part.lead and not self.is_question
+        return bool(leads or (before.wishes and not part.lead))
 
     def _wants_choices(self, part: Part) -> bool:
         """Whether a question is for a column's values, as "which colours do you have?" is."""
         rest = {*part.after.lead, *part.after.word.split()}
-        is_open = rest & {"there", "you", "available", "offer", "choose", "options", "exist"}
-        is_open = is_open or part.before.has("show", "all", "reqalts")
-        return (
-            bool(is_open)
-            and not self.reading.named
-            and "the" not in part.lead[-1:] * (not part.text.endswith("s"))
-        )
+        is_open = not rest.isdisjoint(_ABOUT_CHOICES) or part.before.has("show", "all", "reqalts")
+        is_of_a_row = self.reading.named or ("the" in part.lead[-1:] and part.text[-1] != "s")
+        return is_open and not is_of_a_row
 
     def _read_short_answer(self) -> None:
         """Such as "yes", "either" and "the second one", which lean on the system's question."""
         reading, (kind, asked, options, *_) = self.reading, self.context
-        if not asked or any(wish.slot == asked for wish in (*reading.wishes, *reading.withdrawn)):
-            return
-        if any(order.slot == asked for order in reading.orders):
+        answered = (*reading.graded, *(wish.slot for wish in (*reading.wishes, *reading.withdrawn)))
+        if not asked or asked in answered:
             return
         flag = self.columns.flags.get(asked) if kind != "confirm" else None
-        is_indifferent = any(
-            part.has("relax")
-            or (
-                part.has("any", "either")
-                and not part.after.wishes
-                and ENTITY not in part.after.lead * bool(reading.wishes)
-                and (not reading.wishes or part.after.has("but", "comma", "stop", "and"))
-            )
-            for part in self.line
-        )
+        says_no = any(part.has("no") and not part.after.is_unknown for part in self.line)
+        says_all = reading.has("all") and not (reading.has("show") or reading.wishes)
         if kind == "select" and reading.place and reading.place <= len(options):
             reading.wishes.append(options[max(reading.place - 1, -1)]._replace(p=1.0))
             reading.place = None
-        elif is_indifferent or (
-            reading.has("all") and not reading.has("show") and not reading.wishes
-        ):
+        elif says_all or any(map(self._is_indifferent, self.line)):
             reading.wishes.append(Wish(asked, None))
             reading.cues -= {"all"}
-        elif flag and reading.has("yes", "no"):
-            reading.wishes.append(Wish(asked, Condition(any_of=(flag[reading.has("no")],))))
+        elif flag and (says_no or reading.has("yes")):
+            reading.wishes.append(Wish(asked, Condition(any_of=(flag[says_no],))))
         elif kind == "confirm" and options and reading.has("no", "not"):
-            reading.wishes += denied(options[0], self.columns) if options[0].condition else []
-        elif (
-            kind == "request"
-            and not reading.searches
-            and (reading.has("no") or self.line.text.lower() == "none")
-        ):
+            reading.wishes += denied(options[0], self.columns)
+        elif kind == "request" and not reading.searches and (says_no or self.line.text == "none"):
             reading.wishes.append(Wish(asked, None))
+
+    def _is_indifferent(self, part: Part) -> bool:
+        """Unlike the "any" of "any red bike"."""
+        stands_alone = (
+            part.after.has("but", "comma", "stop", "and") and ENTITY not in part.after.lead
+        )
+        is_any = part.has("any", "either") and (stands_alone or not self.reading.wishes)
+        return is_any or part.has("relax")
 
     def _read_leftovers(self) -> None:
         """Whatever has not been explained is kept as it was typed, so that the user can be told."""
         reading, run = self.reading, list[Part]()
-        says_more = reading.searches or reading.checks
         for part in (*self.line, self.line.last):
-            is_lost = part.is_unknown or (part.columns and not part.wishes) or part.named
-            is_lost = is_lost or (part.degree and not part.has("<=", ">=") and part.word != "more")
-            is_lost = is_lost or (
-                part.cues & english.BINDING and self._binds(part, bool(says_more))
-            )
+            is_lost = self._is_lost(part)
             if run and not (is_lost and set(part.lead) <= {"of", "the", "a", "to"}):
                 phrase = self.line.text[run[0].start : run[-1].stop]
-                # "For my daughter" and "for 2 people" say why, rather than what.
-                is_aside = {"my", "our", "for"} & {*run[0].lead[-2:]} and re.fullmatch(
-                    r"(\d+ )?[a-z' ]+", phrase
-                )
-                # In "teal or mauve", a row can do without the unknown one.
-                joints = (run[0].before, run[0].before.before), (run[-1].after, run[-1].after.after)
-                is_aside = is_aside or any(
-                    joint.has("or") and other.wishes and not other.is_denied
-                    for joint, other in joints
-                )
-                (reading.asides if is_aside and run[0].is_unknown else reading.unknown).append(
-                    phrase
-                )
+                (reading.asides if _is_aside(run, phrase) else reading.unknown).append(phrase)
                 run = []
-            run += [part] * bool(is_lost)
+            run += [part] * is_lost
         if any(part.word == "more" for part in self.line):
             reading.cues |= {"reqalts"}
 
-    def _binds(self, part: Part, says_more: bool) -> bool:
+    def _is_lost(self, part: Part) -> bool:
+        after = part.after
         if part.has("not"):  # alone, it refuses the offer
-            is_before_unknown = part.after.is_unknown or bool(
-                part.after.columns and not part.after.wishes
-            )
-            return is_before_unknown or (
-                says_more
-                and not part.after.has("stop", "comma", "but")
-                and self.context.kind != "confirm"
-            )
-        return not (part.has("than") and part.after.has("stop"))
+            says_more = self.reading.searches or self.reading.checks
+            is_alone = after.has("stop", "comma", "but") or self.context.kind == "confirm"
+            return after.is_unknown or bool(after.columns or (says_more and not is_alone))
+        if part.cues & english.BINDING:
+            return not (part.has("than") and after.has("stop"))
+        is_graded = part.degree and part.word != "more"
+        return part.is_unknown or bool(part.columns or part.named or is_graded)
 
     def _kind(self) -> str | None:
         reading, context = self.reading, self.context
@@ -337,3 +292,16 @@ class _Reader:
             if applies:
                 return kind
         return None
+
+
+def _is_aside(run: list[Part], phrase: str) -> bool:
+    """Whether an offer can do without it: "for my daughter", or the mauve of "teal or mauve"."""
+    first, last = run[0], run[-1]
+    is_purpose = {"my", "our", "for"} & {*first.lead[-2:]} and re.fullmatch(
+        r"(\d+ )?[a-z' ]+", phrase
+    )
+    joints = (first.before, first.before.before), (last.after, last.after.after)
+    is_choice = any(
+        joint.has("or") and other.wishes and not other.is_denied for joint, other in joints
+    )
+    return first.is_unknown and bool(is_purpose or is_choice)

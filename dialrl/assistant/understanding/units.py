@@ -16,6 +16,7 @@ from dialrl.domains import quantities
 from dialrl.domains.quantities import CURRENCIES, MAGNITUDES
 
 AROUND, AROUND_YEARS = 0.15, 2  # how far "around 300" and "around 2010" reach
+_RIVALLED = ("m²", "ft²", "km", "mile", "kg")  # a column that states no unit may be in another
 Span = tuple[float, float]  # a number's first and last point on a scale: a year has many days
 
 
@@ -63,6 +64,8 @@ class Units:
                 magnitude=1e6 if unit == "m" else 1e5,
             )
             return self._value(number, slot)
+        if unit == "clock" and own in ("ms", "second", "min"):  # a length such as 3:30
+            return value if own == "min" else quantities.convert(value, "second", own)
         if own == "clock" or unit == "clock":
             return (
                 None if own != "clock" or unit not in ("", "clock") else value * (1 if unit else 60)
@@ -96,8 +99,11 @@ class Units:
         return is_open or unit in units or any(quantities.convert(1, unit, each) for each in units)
 
     def _unit(self, slot: str, typed: str) -> str:
-        """A column's unit. A duration that states none is in hours or minutes, by its size."""
+        """A column's unit. That of a duration or a length that states none is guessed."""
         scale = self.scales[slot]
+        is_far = typed in ("km", "mile") and self.columns.is_concept(slot, "length", "distance")
+        if is_far and not scale.unit and scale.thirds[1] > 2000:
+            return "m"
         if (
             scale.unit
             or typed not in ("min", "hour")
@@ -193,8 +199,12 @@ class Units:
         own, label = self._unit(slot, number.unit), self.columns.label(slot)
         if own in CURRENCIES and number.unit in CURRENCIES and own != number.unit:
             self.reading.notes.append(Note("other_currency", {"column": label, "unit": own}))
-        elif own and not self.scales[slot].unit and own != number.unit:
-            unit = "minutes" if own == "min" else f"{own}s"
+        elif not self.scales[slot].unit and (
+            own not in ("", number.unit) or number.unit in _RIVALLED
+        ):
+            unit = {"min": "minutes", "hour": "hours", "mile": "miles"}.get(
+                own := own or number.unit, own
+            )
             self.reading.notes.append(Note("assumed_unit", {"column": label, "unit": unit}))
 
 

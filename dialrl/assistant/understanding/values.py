@@ -37,7 +37,9 @@ def read_values(line: Line, reading: Reading) -> None:
             part.values, part.is_keyword = {(NAME, part.text.lower()): 1.0}, True
         slots = named or _meant(part, line)
         wishes = [_wish(part, slot, line) for slot in slots]
-        if part.is_keyword and all(_is_prose(slot, line) for slot in slots):
+        # `Type 1` and `Type 2` are one list, spread over two columns.
+        is_spread = len({re.sub(r"\d+$", "", line.columns.title(slot)) for slot in slots}) == 1
+        if is_spread or (part.is_keyword and all(_is_prose(slot, line) for slot in slots)):
             wishes = [either(wishes)]
         is_entity = part.word.replace(" ", "") in line.lexicon.own_entities
         if (
@@ -49,7 +51,7 @@ def read_values(line: Line, reading: Reading) -> None:
             wishes = [wishes[0]._replace(soft=True)]  # among hotels, "a hotel" may be any of them
         if len(wishes) == 1 and (scale := line.columns.scales.get(slots[0])) and scale.is_levels:
             wishes = [_from_level(part, wishes[0], scale, line)]
-        elif part.is_misspelt:
+        elif part.meant:
             meant = line.columns[slots[0]].spelling(values_of(wishes[0])[0])
             reading.notes.append(Note("misspelt", {"typed": part.text, "value": meant}))
         part.become(wishes)
@@ -81,10 +83,10 @@ def _from_level(part: Part, wish: Wish, scale: Scale, line: Line) -> Wish:
 
 def _is_stray(part: Part, line: Line) -> bool:
     """Whether a value is in a cell or two by mistake, as `Swift` is among the makers of cars."""
-    if part.is_keyword or part.is_misspelt or line.columns.domain.rows < 100:
+    if part.is_keyword or part.meant or line.columns.domain.rows < 100:
         return False
     own = max(line.columns[slot].counts.get(value, 0) for slot, value in part.values)
-    return 0 < own <= 2 and np.count_nonzero(line.columns[NAME].rows_with(part.text)) > 10 * own
+    return 0 < own <= 2 and int(line.columns[NAME].rows_with(part.text).sum()) > 10 * own
 
 
 def _named_beside(part: Part) -> list[str]:
@@ -137,6 +139,8 @@ def _meant(part: Part, line: Line) -> list[str]:
     for concept, ranks in columns.concepts.items():
         if word in english.listed(CONCEPTS[concept].after):
             slots = [slot for slot in ranks if slot in slots] or slots
+    if len({re.sub(r"\d+$", "", columns.title(slot)) for slot in slots}) == 1:
+        return slots
     slots.sort(key=lambda slot: (slot not in columns.asked_as, -counts[slot]))
     for slot in slots:  # it is plain which is meant if each rival is rare, or nearly the same rows
         if all(
@@ -170,7 +174,7 @@ def _wish(part: Part, slot: str, line: Line) -> Wish:
                 [column.rows_with(value) for value in list(found)[:_MOST_SPELT_OUT]]
             )
             values = tuple(found)[:_MOST_SPELT_OUT] if (whole == rows).all() else values
-    return Wish(slot, Condition(any_of=values, none_of=unlike), p if part.is_misspelt else 1.0)
+    return Wish(slot, Condition(any_of=values, none_of=unlike), p if part.meant else 1.0)
 
 
 def read_bare_columns(line: Line, reading: Reading, is_question: bool) -> None:
@@ -233,7 +237,9 @@ def _having(slot: str, part: Part, line: Line) -> Wish | None:
         and not line.columns.is_concept(slot, "price", "rating")
     ):
         return Wish(slot, Condition(low=Bound(0.0, strict=True)))
-    absent = tuple(value for value in _ABSENT if column.kind == "words" and value in column.counts)
+    absent = tuple(
+        value for value in _ABSENT if column.kind in ("words", "list") and value in column.counts
+    )
     return Wish(slot, Condition(none_of=absent)) if absent else None
 
 
