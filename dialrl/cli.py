@@ -8,10 +8,11 @@ import signal
 import sys
 import traceback
 import warnings
+from functools import cache
 from typing import Any
 
 from dialrl import __version__
-from dialrl.backend.runtime import configure_jax
+from dialrl.backend.runtime import configure_jax, telling_of_compiles
 from dialrl.errors import Notice, UserError, explain, is_foreseen
 from dialrl.text import printable, suggestion
 
@@ -102,4 +103,8 @@ def _dispatch(words: list[str]) -> int | None:
         hint = suggestion(words[0], COMMANDS)
         raise UserError(f"There is no command {words[0]}.{hint}\nCommands: {', '.join(COMMANDS)}.")
     configure_jax()
-    return importlib.import_module(f"dialrl.commands.{words[0]}").main(words[1:])
+    command = importlib.import_module(f"dialrl.commands.{words[0]}")
+    if words[0] == "train" or not sys.stderr.isatty():  # train has a display of its own
+        return command.main(words[1:])
+    with telling_of_compiles(cache(lambda: print("Compiling...", file=sys.stderr))):
+        return command.main(words[1:])

@@ -40,6 +40,15 @@ def configure_jax() -> None:
             _default("jax_compilation_cache_max_size", 2**31)
 
 
+@contextmanager
+def telling_of_compiles(listener: Callable[[], None]) -> Iterator[None]:
+    on_compile.append(listener)
+    try:
+        yield
+    finally:
+        on_compile.remove(listener)
+
+
 def _default(option: str, value: object) -> None:
     if option.upper() not in os.environ:
         os.environ[option.upper()] = str(value)

@@ -10,17 +10,17 @@ import traceback
 from contextlib import nullcontext, suppress
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from dialrl.backend.runtime import release_memory
+from dialrl.backend.runtime import release_memory, telling_of_compiles
 from dialrl.config.compose import memory_advice
 from dialrl.config.presets import Presets
-from dialrl.config.stored import choices_of
 from dialrl.errors import UserError, explain, is_foreseen, is_out_of_memory
 from dialrl.files import read_regular, write_atomically
+from dialrl.registry import agent_name
 from dialrl.runs.evaluate import score
 from dialrl.runs.folders import SETUP
-from dialrl.runs.listener import Stopped
+from dialrl.runs.listener import Listener, Stopped
 from dialrl.runs.records import Config, Summary, flattened, read_summary
 from dialrl.runs.resume import stored_config
 from dialrl.runs.train import resume, train
@@ -46,6 +46,21 @@ class Status(NamedTuple):
 
 def failure_file(sweep_folder: Path, job: Job) -> Path:
     return sweep_folder / f"{job.folder}.error.txt"
+
+
+class CompilingMark(Listener):
+    """A file that tells the sweep's display that a job is waiting for the compiler."""
+
+    def __init__(self, sweep_folder: Path, job: Job) -> None:
+        self.path = sweep_folder / f".{job.folder}.compiling"
+
+    def set(self) -> None:
+        with suppress(OSError):
+            write_atomically(self.path, b"")
+
+    def advanced(self, seed: int = 0, dialogues: int = 0) -> None:
+        with suppress(OSError):
+            self.path.unlink()
 
 
 def status_of(sweep_folder: Path, job: Job) -> Status:
@@ -123,22 +138,11 @@ class Worker(NamedTuple):
         assert job.config is not None
         if stop():
             return False
-        folder = self.folder / job.folder
-        config = {**job.config, "out": str(folder)}
+        config = {**job.config, "out": str(self.folder / job.folder)}
+        mark = CompilingMark(self.folder, job)
         try:
-            if (presets := self.presets()).folders and "algo" in config:
-                choices_of(flattened(config), presets)  # this registers the user's classes here
-            _free_memory(self.folder, config)
-            if (folder / SETUP).exists():
-                # The run has filled in a domain that the job left to its `init=`.
-                config["domain"] = config["domain"] or stored_config(folder)["domain"]
-                resume(folder, config, stop=stop, cores=self.cores)
-                return True
-            domain = unedited_domain(job, {})
-            if self.command == "eval":
-                score(config, command=self.typed)
-            else:
-                train(config, command=self.typed, domain=domain, stop=stop, cores=self.cores)
+            with telling_of_compiles(mark.set):
+                self._train_or_score(job, config, {"listener": mark, "stop": stop})
         except Stopped:
             return False
         except Exception as error:
@@ -148,7 +152,26 @@ class Worker(NamedTuple):
             words = memory_advice(config, self.config_dir) if is_memory else explain(error)
             report = f"{words}\n\n{'' if is_foreseen(error) else traceback.format_exc()}"
             write_atomically(failure_file(self.folder, job), report.encode(errors="replace"))
+        finally:
+            mark.advanced()
         return True
+
+    def _train_or_score(self, job: Job, config: Config, watch: dict[str, Any]) -> None:
+        presets, classes = self.presets(), {"sim": config["sim"]["simulator"]}
+        classes |= {"algo": agent_name(config["algo"])} if "algo" in config else {}
+        for group, name in classes.items() if presets.folders else ():
+            presets.named(group, name)  # this registers a user's class in this process
+        _free_memory(self.folder, config)
+        if ((folder := self.folder / job.folder) / SETUP).exists():
+            # The run has filled in a domain that the job left to its `init=`.
+            config["domain"] = config["domain"] or stored_config(folder)["domain"]
+            resume(folder, config, cores=self.cores, **watch)
+            return
+        domain = unedited_domain(job, {})
+        if self.command == "eval":
+            score(config, command=self.typed)
+        else:
+            train(config, command=self.typed, domain=domain, cores=self.cores, **watch)
 
 
 @lru_cache(maxsize=1)

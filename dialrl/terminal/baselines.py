@@ -17,11 +17,8 @@ from typing import Any
 import dialrl
 from dialrl import registry
 from dialrl.backend.caches import Cache
-from dialrl.config.presets import Presets
 from dialrl.errors import UserError
-from dialrl.runs.policies import load_fixed_policy
 from dialrl.runs.records import SCORES, Config, Summary
-from dialrl.runs.resume import read_manifest
 
 _DIALOGUES = 2000
 _CACHE = Cache("baselines", megabytes=8)
@@ -87,6 +84,11 @@ def _measure() -> None:
         os._exit(0)
 
     threading.Thread(target=exit_with_parent, daemon=True).start()
+    # At this priority the imports may take long, so they follow the watch on the parent.
+    from dialrl.config.presets import Presets
+    from dialrl.runs.policies import load_fixed_policy
+    from dialrl.runs.resume import read_manifest
+
     Presets(config_dir).named("sim", config["sim"]["simulator"])  # this registers a user's class
     # The run holds its domain, whose file may have been edited since.
     domain = registry.restore_domain(config["sim"], read_manifest(Path(run)).domain)

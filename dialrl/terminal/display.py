@@ -14,6 +14,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, Ti
 from rich.table import Table
 from rich.text import Text
 
+from dialrl.backend.runtime import telling_of_compiles
 from dialrl.runs.listener import Listener
 from dialrl.runs.records import SCORES, Config, Row, Summary, score_text
 from dialrl.signals import Stop
@@ -22,7 +23,6 @@ from dialrl.terminal.console import command_line, console, say, scores_text, sho
 
 _COLOURS = {"handcrafted": "green", "random": "magenta"}
 _SIDE_BY_SIDE = 78  # the narrowest terminal that has room for the scores beside the chart
-_LOADING_SECONDS = 1.0  # programs that were compiled before are ready within this
 _BRAILLE = 0x2800
 _DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))  # the bits of a cell, by row
 _LABEL_WIDTH = 5
@@ -50,10 +50,12 @@ def say_stopped(stop: Stop, folder: Path) -> int:
 @contextmanager
 def run_display(stop: Stop) -> Iterator[Listener]:
     if not console.is_interactive:
-        with closing(_Lines()) as lines:
+        with telling_of_compiles((lines := _Lines()).on_compile):
             yield lines
         return
-    with closing(_Picture(stop)) as picture, Live(picture, console=console, refresh_per_second=2):
+    picture = _Picture(stop)
+    live = Live(picture, console=console, refresh_per_second=2)
+    with closing(picture.baselines), telling_of_compiles(picture.on_compile), live:
         yield picture
 
 
@@ -61,8 +63,7 @@ class _Lines(Listener):
     """A line for each test, and one when the run first has to wait for the compiler."""
 
     def __init__(self) -> None:
-        self._timer: threading.Timer | None = None
-        self._has_said_compiling = False
+        self._first_compile = threading.Lock()  # programs compile on several threads
 
     def started(self, folder: Path, config: Config, summary: Summary, notes: list[str]) -> None:
         seeds = summary["seeds"]
@@ -74,29 +75,12 @@ class _Lines(Listener):
         for note in notes:
             say(note)
 
-    def compiling(self, seed: int) -> None:
-        self._stop_waiting()
-        self._timer = threading.Timer(_LOADING_SECONDS, self._say_compiling)
-        self._timer.start()
-
-    def _say_compiling(self) -> None:
-        if not self._has_said_compiling:
-            self._has_said_compiling = True
+    def on_compile(self) -> None:
+        if self._first_compile.acquire(blocking=False):
             say("Compiling...")
 
-    def _stop_waiting(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-
-    def advanced(self, seed: int, dialogues: int) -> None:
-        self._stop_waiting()
-
     def tested(self, row: Row) -> None:
-        self._stop_waiting()
         say(f"seed {row['seed']}  dialogues {row['dialogues']:>6}  {scores_text(row)}")
-
-    def close(self) -> None:
-        self._stop_waiting()
 
 
 class _Picture(_Lines):
@@ -104,7 +88,7 @@ class _Picture(_Lines):
 
     def __init__(self, stop: Stop) -> None:
         super().__init__()
-        self._stop, self._bar, self._baselines = stop, progress_bar(), Baselines()
+        self._stop, self._bar, self.baselines = stop, progress_bar(), Baselines()
         self._task = self._bar.add_task("Loading", total=None)
         self._rows: list[Row] = []
         self._dialogues_seen: dict[int, int] = {}
@@ -115,27 +99,23 @@ class _Picture(_Lines):
         self._algo, self._end = summary["algo"], config["train"]["dialogues"]
         self._total = max(self._end * config["seeds"], 1)
         self._bar.update(self._task, total=self._total)
-        self._baselines.start(folder, config, summary, console.config_dir)
+        self.baselines.start(folder, config, summary, console.config_dir)
 
     def restored(self, rows: list[Row]) -> None:
         self._rows += rows
 
-    def _say_compiling(self) -> None:
+    def on_compile(self) -> None:
         self._bar.update(self._task, description="Compiling")
 
     def advanced(self, seed: int, dialogues: int) -> None:
-        self._stop_waiting()
         self._dialogues_seen[seed] = dialogues
         seen = sum(self._dialogues_seen.values())
         self._bar.update(self._task, completed=seen, description=f"{seen}/{self._total}")
 
     def tested(self, row: Row) -> None:
         self._rows.append(row)
-        self.advanced(row["seed"], row["dialogues"])
-
-    def close(self) -> None:
-        super().close()
-        self._baselines.close()
+        if not self._end:  # nothing will be trained
+            self._bar.update(self._task, completed=self._total, description="Tested")
 
     def __rich__(self) -> RenderableType:
         by_point = defaultdict(list)
@@ -148,7 +128,7 @@ class _Picture(_Lines):
             at: {name: fmean(row[name] for row in rows) for name in SCORES}
             for at, rows in by_point.items()
         }
-        baselines = {k: v for k, v in dict(self._baselines.scores).items() if k != self._algo}
+        baselines = {k: v for k, v in dict(self.baselines.scores).items() if k != self._algo}
 
         scores = Table("", *SCORES, box=None, pad_edge=False)
         for column in scores.columns[1:]:

@@ -3,7 +3,6 @@
 import os
 import tempfile
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
@@ -21,7 +20,7 @@ from dialrl.runs.folders import SETUP, claimed, locked, refuse_taken
 from dialrl.runs.records import SCORES, config_text
 from dialrl.signals import Stop
 from dialrl.sweeps import launch, plan
-from dialrl.sweeps.jobs import STOP_FLAG, Status, failure_file, status_of
+from dialrl.sweeps.jobs import STOP_FLAG, CompilingMark, Status, failure_file, status_of
 from dialrl.sweeps.plan import Job, Sweep
 from dialrl.terminal.arguments import Arguments
 from dialrl.terminal.console import (
@@ -106,6 +105,7 @@ def resume(arguments: Arguments, folder: Path, report: Report) -> int:
         plan.write(folder, sweep)
         for job in jobs:
             failure_file(folder, job).unlink(missing_ok=True)
+            CompilingMark(folder, job).advanced()
         say(f"Resuming {len(jobs)} jobs in {short_path(folder)}")
         return _run(sweep, folder, launcher, presets, report)
 
@@ -177,25 +177,24 @@ def _watching(folder: Path, jobs: Callable[[], list[Job]], count: int) -> Iterat
     bar, over = progress_bar(), threading.Event()
     task = bar.add_task("", total=count)
     ended: set[str] = set()
-    looks_at_start = Counter[str]()
+    compiled: set[str] = set()
 
     def look() -> None:
         under_way, compiling = 0.0, 0
-        begun = {name.removesuffix(".error.txt") for name in os.listdir(folder)}
-        for job in [
-            j for j in jobs() if j.folder not in ended and (j.mistake or j.folder in begun)
-        ]:
+        names = {name.removesuffix(".error.txt") for name in os.listdir(folder)}
+        for job in [job for job in jobs() if job.folder not in ended]:
+            if CompilingMark(folder, job).path.name in names:
+                compiling += 1
+                if job.folder not in compiled and not console.is_interactive:
+                    say(f"Compiling for {job.label}...")
+                compiled.add(job.folder)
+            if not (job.mistake or job.folder in names):
+                continue
             status = status_of(folder, job)
             if status.finished or status.failure:
                 ended.add(job.folder)
                 outcome = "failed" if status.failure else scores_text(status.summary or {})
                 say(f"[{len(ended)}/{count}] {job.label}: {outcome}")
-            elif status.summary and status.summary["dialogues"] is None:
-                # Only compiling keeps a run from its first test for long.
-                looks_at_start[job.folder] += 1
-                compiling += looks_at_start[job.folder] >= 2
-                if looks_at_start[job.folder] == 2 and not console.is_interactive:
-                    say(f"Compiling for {job.label}...")
             elif status.summary:
                 under_way += status.summary.get("progress", 0.0)
         description = f"{len(ended)}/{count} jobs" + f", {compiling} compiling" * bool(compiling)

@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from dialrl.backend import runtime
 from dialrl.backend.caches import Cache
 from dialrl.runs.records import read_run, read_summary
 from dialrl.runs.train import train
@@ -126,10 +127,9 @@ def test_a_run_is_finished_and_saved_when_its_reader_leaves(dialrl, tmp_path, mo
     assert read_run(run).summary["finished"]
 
 
-def test_a_long_wait_for_a_program_is_called_compiling_once(capsys, monkeypatch):
-    monkeypatch.setattr(display, "_LOADING_SECONDS", 0)
-    with display.run_display(Stop()) as listener:
-        for seed in (0, 1):
-            listener.compiling(seed)
-            listener._timer.join()
-    assert capsys.readouterr().out == "Compiling...\n"
+def test_compiling_is_announced_once_and_only_when_it_happens(capsys):
+    for compiles, printed in ((0, ""), (2, "Compiling...\n")):
+        with display.run_display(Stop()):
+            for listener in runtime.on_compile * compiles:
+                listener()
+        assert capsys.readouterr().out == printed
