@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 
 from dialrl import __version__
-from dialrl.backend.runtime import configure_jax, telling_of_compiles
+from dialrl.backend.runtime import configure_jax, few_collections, telling_of_compiles
 from dialrl.errors import Notice, UserError, explain, is_foreseen
 from dialrl.text import printable, suggestion
 
@@ -51,13 +51,11 @@ def program() -> int:
         os.environ.setdefault("PYTHONIOENCODING", "ascii:backslashreplace")
         os.environ["PYTHONUTF8"] = "1"
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    # Importing and tracing make a million objects and hardly any garbage. Searching them, on the
-    # way and again at exit, would cost most of a second.
-    gc.set_threshold(200_000)
     # Exiting by an exception lets a command remove a half-made folder.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    status = main()
-    gc.freeze()
+    with few_collections():
+        status = main()
+        gc.freeze()  # or Python would search every object again at exit
     return status
 
 

@@ -12,7 +12,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dialrl.backend.runtime import release_memory, telling_of_compiles
+from dialrl.backend.runtime import few_collections, release_memory, telling_of_compiles
 from dialrl.config.compose import memory_advice
 from dialrl.config.presets import Presets
 from dialrl.errors import UserError, explain, is_foreseen, is_out_of_memory
@@ -99,12 +99,11 @@ class Worker(NamedTuple):
                 os.chdir(self.working_folder)
         return _presets(self.config_dir, self.folder)
 
+    @few_collections()
     def run(self, job: Job) -> None:
         """The outcome, a failure included, is left in the sweep's folder."""
         is_local = self.launcher in ("BasicLauncher", "JoblibLauncher")
         is_leader = is_local and os.getpid() == self.leader
-        if not is_leader:
-            gc.set_threshold(200_000)  # as in `cli.program`
         if self.launcher in ("SlurmLauncher", "LocalLauncher"):
             return self._run_until_requeued(job)
         if is_local and not is_leader:  # the jobs of a cluster are meant to outlive the leader

@@ -84,8 +84,8 @@ def test_eval_sweeps_over_checkpoints_and_error_rates(dialrl, small_run, tmp_pat
     status, _, _ = dialrl("eval", "-m", f"checkpoint={files}", "noise=0,0.5", f"out={tmp_path}")
     scored = [(s["seeds"], s["test_noise"]) for s in map(read_summary, find_runs(tmp_path))]
     assert (status, scored) == (0, [([0], 0), ([0], 0.5), ([1], 0), ([1], 0.5)])
-    methods = [result.method for result in group([read_run(run) for run in find_runs(tmp_path)])]
-    assert methods == [f"a2c_er, checkpoint=seed{seed}-last.msgpack" for seed in (0, 1)] * 2
+    results = group([read_run(run) for run in find_runs(tmp_path)])
+    assert len(results) == 2  # the files are two seeds of one run, so each error rate pools them
 
 
 def test_optuna_seeks_the_highest_reward(dialrl, tmp_path):

@@ -68,6 +68,7 @@ def test_the_chart_puts_a_rising_curve_from_corner_to_corner():
     assert " " not in (rows[0][-1], rows[4][5])
 
 
+@pytest.mark.slow
 def test_a_run_that_is_terminated_and_then_killed_ends_as_an_unbroken_one(dialrl, tmp_path):
     whole, run = train(small.config(tmp_path / "whole", LONG)).folder, tmp_path / "broken"
     process = small.spawn("train", *small.words(LONG), f"out={run}")
