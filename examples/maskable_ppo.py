@@ -13,7 +13,7 @@ STEPS = 30_000
 DIALOGUES = 500
 
 agent = MaskablePPO("MlpPolicy", gymnasium.make("dialrl/PyDial-v0"), n_steps=512, seed=0)
-test = gymnasium.make("dialrl/PyDial-v0", test=True)
+test = gymnasium.make("dialrl/PyDial-v0")
 
 
 def choose(observation, mask):

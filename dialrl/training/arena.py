@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Int, PyTree
+from jaxtyping import Array, Bool, Int, PyTree
 
 from dialrl.backend.draws import Key, fold, seed_key
 from dialrl.backend.programs import Program, cached_jit, on_device
@@ -118,6 +118,7 @@ def _zeros(shapes: PyTree) -> PyTree:
 class _Progress(NamedTuple):
     turn: Int[Array, ""]
     rows: Rows
+    done: Bool[Array, "lanes"]  # apart from the rows, which XLA can then update in place
     memory: PyTree
     numbers: Int[Array, "lanes"]  # of each lane's dialogue
     started: Int[Array, ""]
@@ -168,7 +169,7 @@ def _play(
         return lax.switch((now.turn > 0) * (1 + testing), ways + [test] * (learned is not None))
 
     def take_turn(now: _Progress) -> _Progress:
-        decision, was_done = choose(now), now.rows[:, 0] != 0
+        decision, was_done = choose(now), now.done
         free = (was_done | (now.turn == 0)) & (np.arange(width) < in_use)
         numbers = jnp.where(free, now.started + jnp.cumsum(free) - 1, now.numbers)
         opens = free & ((numbers < count) | (now.turn == 0))
@@ -186,14 +187,17 @@ def _play(
             )
             dialogues = jax.tree.map(write, dialogues, turn)
         started = now.started + free.sum()
-        return _Progress(now.turn + 1, rows, decision.memory, numbers, started, ends, dialogues)
+        done = rows[:, 0] != 0
+        return _Progress(
+            now.turn + 1, rows, done, decision.memory, numbers, started, ends, dialogues
+        )
 
     def stored(decision: Decision, action: Array, reward: Array, mask: Array) -> Dialogues:
         reward = reward * simulator.reward_factor
         return Dialogues(*decision.observation, action, reward, mask, decision.extras)
 
     def goes_on(now: _Progress) -> Array:
-        playing = (now.rows[:, 0] == 0) & (now.numbers < count)
+        playing = ~now.done & (now.numbers < count)
         is_endless = (playing & (now.rows[:, steps] >= max_steps)).any()
         return ((now.started < count) | playing.any()) & ~is_endless
 
@@ -210,7 +214,9 @@ def _play(
     ends = jnp.zeros((max(round_size, BLOCK * (learned is not None)), reported.stop), jnp.int32)
     numbers, zero = jnp.full(width, len(ends), jnp.int32), jnp.int32(0)
     last = lax.while_loop(
-        goes_on, take_turn, _Progress(zero, rows, memory, numbers, zero, ends, dialogues)
+        goes_on,
+        take_turn,
+        _Progress(zero, rows, rows[:, 0] != 0, memory, numbers, zero, ends, dialogues),
     )
     return last.dialogues, last.ends
 
