@@ -1,29 +1,34 @@
 """Time dialrl's commands, each in a process of its own, and print one table.
 
-    python -m scripts.bench                  every group; about 25 minutes
-    python -m scripts.bench tracer report    only these groups
+    python -m scripts.bench                            the headline groups
+    python -m scripts.bench headline --against 237064c beside a git revision
+    python -m scripts.bench tracer report --repeats 5  only these groups
+    python -m scripts.bench all                        every group
 
 Results are kept in outputs/bench, and the table shows every group that has been timed there.
 """
 
 import argparse
+import io
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 import uuid
 from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
 # A child's peak memory starts from its parent's, so this module imports nothing large.
-from scripts.bench.cases import GROUPS, Case, decisions
+from scripts.bench.cases import GROUPS, HEADLINE, Case, decisions
 
 ROOT = Path(__file__).parents[2]
 ORIGINALS = json.loads(Path(__file__).with_name("originals.json").read_text())
-_IMPORTS = "import flax.struct, hydra, jax, optax; jax.devices()"
 
 Result = dict[str, Any]
 
@@ -35,14 +40,14 @@ class Cost(NamedTuple):
     said: str
 
 
-def run(words: list[str], folder: Path, status: int = 0) -> Cost:
-    """With the caches of `folder` and no others."""
-    environment = {**os.environ, "DIALRL_CACHE": str(folder / "cache"), "PYTHONPATH": str(ROOT)}
-    environment["OPENBLAS_NUM_THREADS"] = "1"
+def run(command: str, folder: Path, code: Path, status: int = 0) -> Cost:
+    """A module and its words, with the package in `code` and only the caches of `folder`."""
+    environment = {**os.environ, "DIALRL_CACHE": str(folder / "cache"), "OPENBLAS_NUM_THREADS": "1"}
+    environment["PYTHONPATH"] = os.pathsep.join(map(str, (code, ROOT)))
     environment.pop("JAX_COMPILATION_CACHE_DIR", None)
     began = time.monotonic()
     with subprocess.Popen(
-        [sys.executable, *words],
+        [sys.executable, "-m", *shlex.split(command)],
         cwd=folder,
         env=environment,
         stdin=subprocess.DEVNULL,
@@ -53,86 +58,123 @@ def run(words: list[str], folder: Path, status: int = 0) -> Cost:
         said = process.stdout.read()
         _, ended, usage = os.wait4(process.pid, 0)
     if os.waitstatus_to_exitcode(ended) != status:
-        sys.exit(f"{shlex.join(words)} failed:\n{said[-2000:]}")
+        sys.exit(f"{command} failed:\n{said[-2000:]}")
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - began, megabytes, said)
 
 
-def time_case(case: Case, folder: Path) -> Result:
-    if case.needs:
-        run(["-m", "scripts.bench.inputs", case.needs], folder)
-    costs = {}
-    for cache in case.caches:
-        out = folder / (case.out if case.out and cache == case.caches[-1] else uuid.uuid4().hex)
-        words = [word.replace("OUT", str(out)) for word in shlex.split(case.command)]
-        costs[cache] = last = run(["-m", case.module, *words], folder, case.status)
+def time_case(case: Case, folder: Path, code: Path, repeats: int) -> Result:
+    """Each repeat starts from the caches as the case found them."""
+    for command in case.before:
+        run(command.replace("OUT", uuid.uuid4().hex), folder, code)
+    cache, found = folder / "cache", folder / uuid.uuid4().hex
+    cache.mkdir(exist_ok=True)
+    shutil.copytree(cache, found)
+    costs: dict[str, list[Cost]] = {state: [] for state in case.caches}
+    for repeat in range(repeats):
+        shutil.rmtree(cache)
+        shutil.copytree(found, cache)
+        for state in case.caches:
+            is_last = (repeat, state) == (repeats - 1, case.caches[-1])
+            out = case.out if case.out and is_last else uuid.uuid4().hex
+            command = f"{case.module} {case.command.replace('OUT', out)}"
+            costs[state].append(last := run(command, folder, code, case.status))
+    wall = median(cost.wall for cost in costs[case.caches[0]])
     result = {
-        "command": case.shown,
-        **{cache: cost.cpu for cache, cost in costs.items()},
+        **{state: [cost.cpu for cost in each] for state, each in costs.items()},
         "megabytes": last.megabytes,
-        "original": case.original,
-        "note": case.note.format(wall=last.wall) if case.module == "dialrl" else last.said.strip(),
+        "note": case.note.format(wall=wall, said=last.said.strip().rpartition("\n")[2]),
     }
-    if (path := out / "summary.json").exists():
-        summary = json.loads(path.read_text())
-        if summary["kind"] == "train":
-            result["products"] = json.loads(
-                run(["-m", "scripts.bench.floors", str(out)], folder).said
-            )
-        else:
-            steps = decisions(summary["sim"], summary["turns"])
-            result["decisions"] = steps * summary["test_dialogues"]
+    if case.original in ORIGINALS["decisions_per_cpu_second"]:
+        summary = json.loads((folder / out / "summary.json").read_text())
+        steps = decisions(summary["sim"], summary["turns"]) * summary["test_dialogues"]
+        result["original"] = steps / ORIGINALS["decisions_per_cpu_second"][case.original]
+    elif case.original:
+        result["original"] = ORIGINALS["cpu_seconds"][case.original]
     return result
 
 
-def table_row(result: Result, imports: float) -> list[str]:
-    original = ORIGINALS["cpu_seconds"].get(result["original"])
-    note = result["note"]
-    if rate := ORIGINALS["decisions_per_cpu_second"].get(result["original"]):
-        original = result["decisions"] / rate
-        note = f"{result['decisions'] / result['warm']:,.0f} decisions a second"
-    floor = result["products"] + imports if result.get("products") else None
-    return [
-        f"`{result['command']}`",
-        *(_figure(result.get(key), ".1f") for key in ("cold", "warm")),
-        _figure(result["megabytes"], ".0f"),
-        _figure(floor, ".1f"),
-        _figure(original, ",.0f"),
-        _figure(original and original / result["warm"], ",.0f"),
-        note,
-    ]
+def time_group(cases: list[Case], other: Path | None, repeats: int) -> list[Result]:
+    """Each case is timed on both revisions before the next, so that they meet the same load."""
+    results = []
+    with tempfile.TemporaryDirectory() as ours, tempfile.TemporaryDirectory() as theirs:
+        for case in cases:
+            results.append({"work": case.shown, **time_case(case, Path(ours), ROOT, repeats)})
+            if other and case.compared:
+                results[-1]["against"] = time_case(case, Path(theirs), other, repeats)
+    return results
 
 
-def _figure(value: float | None, form: str) -> str:
-    return "" if value is None else format(value, form)
+def check_out(revision: str, folder: Path) -> Path:
+    """That revision's package. It runs on the libraries that are installed now."""
+    archive = subprocess.run(
+        ["git", "archive", revision, "dialrl", "conf"], cwd=ROOT, stdout=subprocess.PIPE
+    )
+    if archive.returncode:
+        sys.exit(f"There is no revision {revision} to compare with.")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    (folder / "conf").rename(folder / "dialrl" / "conf")
+    subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
+    return folder
+
+
+def table_rows(result: Result) -> list[list[str]]:
+    rows, against = [], result.get("against", {})
+    for state in (state for state in ("cold", "warm") if state in result):
+        ours, theirs = result[state], against.get(state)
+        notes = [result["note"], against.get("note")] if not rows else []
+        if state == "warm" and "original" in result:
+            notes = [f"{result['original'] / median(ours):,.0f}x the original"]
+        ratio = f"{median(theirs) / median(ours):.2f}" if theirs else ""
+        megabytes, note = f"{result['megabytes']:.0f}", "; against ".join(_distinct(notes))
+        rows.append(
+            [result["work"], state, _seconds(ours), _seconds(theirs), ratio, megabytes, note]
+        )
+    return rows
+
+
+def _distinct(notes: list[str | None]) -> list[str]:
+    return list(dict.fromkeys(filter(None, notes)))
+
+
+def _seconds(times: list[float] | None) -> str:
+    if not times:
+        return ""
+    return f"{median(times):.1f}" + f" ({min(times):.1f}-{max(times):.1f})" * (len(times) > 1)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("groups", nargs="*", help=", ".join(GROUPS))
+    sets = {"headline": list(HEADLINE), "all": list(GROUPS)}
+    parser.add_argument("groups", nargs="*", help=", ".join((*sets, *GROUPS)))
+    parser.add_argument("--against", metavar="REVISION", help="also time this git revision")
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--results", type=Path, default=Path("outputs/bench"))
     options = parser.parse_args()
-    if unknown := set(options.groups) - set(GROUPS):
+    chosen = [name for word in options.groups or ["headline"] for name in sets.get(word, [word])]
+    if unknown := set(chosen) - set(GROUPS):
         parser.error(f"there is no group {min(unknown)}")
+    if options.repeats < 1:
+        parser.error("--repeats must be at least 1")
     options.results.mkdir(parents=True, exist_ok=True)
 
-    for name, cases in GROUPS.items():
-        if name in (options.groups or GROUPS):
+    with tempfile.TemporaryDirectory() as folder:
+        other = options.against and check_out(options.against, Path(folder))
+        for name in chosen:
             print(f"Timing {name}", file=sys.stderr)
-            with tempfile.TemporaryDirectory() as folder:
-                timed = [time_case(case, Path(folder)) for case in cases]
-            (options.results / f"{name}.json").write_text(json.dumps(timed, indent=1))
+            timed = time_group(GROUPS[name], other, options.repeats)
+            (options.results / f"{name}.timed.json").write_text(json.dumps(timed, indent=1))
 
-    imports = min(run(["-c", _IMPORTS], options.results).cpu for _ in range(3))
-    heads = ["dialrl ...", "Cold", "Warm", "MB", "Floor", "Original", "Ratio", ""]
-    rows = [heads, ["---", *["--:"] * 6, "---"]]
+    rows = [["Work", "Cache", "Seconds", "Against", "Ratio", "MB", ""]]
+    rows.append(["---", "---", *["--:"] * 4, "---"])
     for name in GROUPS:
-        if (path := options.results / f"{name}.json").exists():
-            rows += [table_row(result, imports) for result in json.loads(path.read_text())]
+        if (path := options.results / f"{name}.timed.json").exists():
+            rows += [row for result in json.loads(path.read_text()) for row in table_rows(result)]
     print(*(f"| {' | '.join(row)} |" for row in rows), sep="\n")
-    print(f"\nTimes are CPU seconds. Each floor holds {imports:.1f} s for importing the libraries.")
+    print("\nTimes are CPU seconds of the whole process: the median, and the range of the repeats.")
 
 
 if __name__ == "__main__":

@@ -12,17 +12,18 @@ class Case(NamedTuple):
     command: str  # OUT stands for a new folder
     caches: tuple[str, ...] = BOTH  # one run for each; `cold` has its programs yet to compile
     original: str = ""  # a key of originals.json
-    note: str = ""
+    note: str = ""  # {wall} is the time on the clock, and {said} the last line printed
     out: str = ""  # the name under which later cases find OUT
-    needs: str = ""  # a key of inputs.INPUTS
+    before: tuple[str, ...] = ()  # modules and their words, which are run first and not timed
     module: str = "dialrl"
     status: int = 0
+    compared: bool = True  # False for what the first release could not do
+    title: str = ""
 
     @property
     def shown(self) -> str:
         command = re.sub(r" (out=|--out )OUT\S*", "", self.command).replace("'", "")
-        command = command.replace(str(HOTELS), HOTELS.name)
-        return command if self.module == "dialrl" else f"api.load({command!r})"
+        return self.title or f"`{command.replace(str(HOTELS), HOTELS.name)}`"
 
 
 def decisions(sim: str, turns: float) -> float:
@@ -42,7 +43,22 @@ def _eval(task: str, dialogues: int, original: str) -> list[Case]:
 
 
 def _use(run: str) -> list[Case]:
-    return [Case(f"chat checkpoint={run}"), Case(run, WARM, module="scripts.bench.api_turns")]
+    turns = {"module": "scripts.bench.api_turns", "title": f"Turns through the API, on {run}"}
+    return [Case(f"chat checkpoint={run}"), Case(run, WARM, note="{said}", compared=False, **turns)]
+
+
+def _input(name: str) -> tuple[str]:
+    return (f"scripts.bench.inputs {name}",)
+
+
+def _call(name: str, title: str, **options) -> Case:
+    module = "scripts.bench.calls"
+    return Case(name, WARM, note="{said}", module=module, title=title, **options)
+
+
+def _compiled(command: str) -> tuple[str]:
+    """A short run that compiles what the command needs."""
+    return (f"dialrl {command} train.dialogues=200 out=OUT",)
 
 
 _CAMBRIDGE, _MOVIES = "domain=CamRestaurants", "sim=tcbot domain=TCBotMovies"
@@ -50,15 +66,65 @@ _COLLECT = f"collect algo=handcrafted {_CAMBRIDGE} noise=0.15"
 _IMPORT = f"train {_CAMBRIDGE} demos.use=replay train.dialogues=0 out=OUT"
 # With the 13 refills of the replay that the original's run made. It plays no separate tests.
 _HUNDRED_EPOCHS = "train.dialogues=11300 train.test_every=1000 train.test_dialogues=100"
-_ON_THE_CLOCK = "{wall:.0f} s on the clock, on all cores"
+_ON_THE_CLOCK = "{wall:.1f} s on the clock"
 _FIFTY_RATES = "noise=range(0,0.5,0.01)"
 
-GROUPS = {
+_PPO = "train --config-dir my_project/conf algo=ppo noise=0.15"
+
+HEADLINE = {
     "first": [
+        _train("tracer", "noise=0.15", note=_ON_THE_CLOCK),
+        _train("dqn", "noise=0.15", caches=COLD, note="after tracer"),
+        _call("train", "`api.train`, as the first row", before=("scripts.bench.calls train",)),
+        Case(
+            f"{_PPO} out=OUT",
+            COLD,
+            before=(*_input("my_project"), *_compiled(_PPO), *_input("my_project/my_agents.py")),
+            compared=False,
+            title="The example's PPO, after an edit to its loss",
+        ),
+    ],
+    "edited_table": [
+        _train(
+            "slotq",
+            "noise=0.15 domain=edited.csv",
+            caches=COLD,
+            before=(*_input("edited.csv"), *_compiled(f"train algo=slotq 'domain={HOTELS}'")),
+            note="after a run on hotels.csv",
+        ),
+    ],
+    "tcbot_recipe": [
+        _train(
+            "dqn",
+            f"{_MOVIES} {_HUNDRED_EPOCHS}",
+            caches=WARM,
+            original="tcbot_dqn",
+            before=_compiled(f"train algo=dqn {_MOVIES}"),
+        )
+    ],
+    "warm_hybrid": [
+        _train("hybrid", _MOVIES, caches=WARM, before=_compiled(f"train algo=hybrid {_MOVIES}"))
+    ],
+    "python": [
+        _call("environments", "Gymnasium, on env3 SFRestaurants"),
+        _call("functions", "A function as the policy, on the same", compared=False),
+    ],
+    "planning": [
+        Case(
+            "train -m noise=range(0,0.5,0.005) seed=range(10) --cfg job",
+            COLD,
+            note="1000 jobs, planned and printed",
+            compared=False,  # the first release takes 100 s
+        )
+    ],
+}
+
+GROUPS = {
+    **HEADLINE,
+    "help": [
         Case("--help", COLD),
         Case("train --help", COLD),
         Case("train algo=tracr", COLD, status=1, note="a mistake"),
-        _train("tracer", "noise=0.15", note="the README's first run"),
     ],
     "tracer": [
         _train("tracer", original="tracer", out="tracer"),
@@ -87,7 +153,6 @@ GROUPS = {
         *_eval(f"algo=handcrafted {_MOVIES}", 1_000_000, "tcbot_rule"),
         *_eval(f"algo=random {_MOVIES}", 400_000, "tcbot_random"),
     ],
-    "tcbot_recipe": [_train("dqn", f"{_MOVIES} {_HUNDRED_EPOCHS}", original="tcbot_dqn")],
     "drqn": [_train("drqn", _MOVIES)],
     "hybrid": [_train("hybrid", _MOVIES, out="hybrid"), Case("inspect checkpoint=hybrid out=OUT")],
     "demonstrations": [
@@ -104,11 +169,29 @@ GROUPS = {
         *_use("hotels"),
     ],
     "large_table": [
-        Case("domain products.csv", COLD, needs="products.csv", note="20,000 rows, 30 columns"),
+        Case(
+            "domain products.csv",
+            COLD,
+            before=_input("products.csv"),
+            note="50,000 rows, 30 columns",
+        ),
         _train("slotq", "noise=0.15 domain=products.csv", caches=COLD, out="products"),
         *_use("products"),
     ],
-    "report": [Case("report runs200 --out OUT", needs="runs200", note="200 runs of 5 seeds")],
+    "failures": [
+        Case(
+            "eval algo=handcrafted sim=env6 domain=Laptops11 show_failures=5 out=OUT",
+            compared=False,
+        )
+    ],
+    "report": [
+        Case(
+            "report runs200 --out OUT",
+            before=_input("runs200"),
+            note="200 runs of 5 seeds",
+            compared=False,
+        )
+    ],
     "sweep": [
         Case("train -m algo=a2c noise=range(0,0.5,0.1) train.dialogues=200 out=OUT", note="5 jobs"),
         Case(f"train -m algo=a2c {_FIFTY_RATES} train.dialogues=200 out=OUT", WARM, note="50 jobs"),

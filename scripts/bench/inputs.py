@@ -1,15 +1,17 @@
-"""python -m scripts.bench.inputs NAME: invent a large input in the current folder."""
+"""python -m scripts.bench.inputs NAME: make an input in the current folder."""
 
 import csv
+import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from tests.analysis.made_up import write_sweep
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-def write_large_table(path: Path, rows: int = 20_000) -> None:
+def write_large_table(path: Path, rows: int) -> None:
     """Invented products: a name, 14 categories of 2 to 150 values, 8 numbers and 7 texts."""
     random = np.random.RandomState(0)
     syllables = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
@@ -31,7 +33,33 @@ def write_large_table(path: Path, rows: int = 20_000) -> None:
         csv.writer(file).writerows([list(columns), *zip(*columns.values(), strict=True)])
 
 
-INPUTS = {"products.csv": write_large_table, "runs200": write_sweep}
+def write_edited_table(path: Path) -> None:
+    """The example's hotels, of which five have closed and two opened in a new area."""
+    header, *rows = csv.reader((EXAMPLES / "hotels.csv").read_text().splitlines())
+    opened = [[f"{row[0]} Annexe", row[1], "Riverside", *row[3:]] for row in rows[:2]]
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([header, *rows[:-5], *opened])
+
+
+def edit_loss(path: Path) -> None:
+    source = path.read_text()
+    assert "0.5 * error**2" in source
+    path.write_text(source.replace("0.5 * error**2", "jnp.abs(error)"))
+
+
+def write_runs(path: Path) -> None:
+    from tests.analysis.made_up import write_sweep
+
+    write_sweep(path)
+
+
+INPUTS = {
+    "products.csv": partial(write_large_table, rows=50_000),
+    "edited.csv": write_edited_table,
+    "my_project": partial(shutil.copytree, EXAMPLES / "my_project"),
+    "my_project/my_agents.py": edit_loss,
+    "runs200": write_runs,
+}
 
 if __name__ == "__main__":
     INPUTS[sys.argv[1]](Path(sys.argv[1]))
