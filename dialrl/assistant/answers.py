@@ -8,7 +8,7 @@ import numpy as np
 from dialrl.acts import Act, Item
 from dialrl.assistant.columns import Order, Wish
 from dialrl.assistant.hearing import Hearing
-from dialrl.assistant.reading import Context, Reading, values_of
+from dialrl.assistant.reading import Context, Reading
 from dialrl.assistant.search import Search
 from dialrl.assistant.tracking import Decision
 from dialrl.assistant.wording import Wording
@@ -125,7 +125,7 @@ class Answers:
     ) -> Answer:
         say, search, slots = self.say, self.search, self._of_interest(asked)
         unmet = [
-            w for w in search.wishes if w.soft and w not in search.applied and not values_of(w)
+            w for w in search.wishes if w.soft and w not in search.applied and not w.is_leaning
         ]
         self.notes += [say("unmet", wishes=say.wishes(unmet))] * bool(unmet and action == "inform")
         if len(rows) == 1:
@@ -191,7 +191,8 @@ class Answers:
             if w.condition and (w.condition.low or w.condition.high)
         )
         self.context = Context(act.kind, asked, (), bool(self.focus), None, next(bounds, None))
-        text, self.notes = " ".join(filter(None, (*self.notes, *sentences))), []
+        text = " ".join(filter(None, (*self.notes, *sentences)))
+        self.notes, self._dead_end = [], []
         return Answer(act, action, text, tuple(rows or ()))
 
     def _of_interest(self, asked: list[str] | dict[str, str]) -> list[str]:

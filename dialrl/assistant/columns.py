@@ -47,6 +47,11 @@ class Wish(NamedTuple):
     soft: bool = False  # as "cheap" is: it counts only while some row meets it
 
     @property
+    def is_leaning(self) -> bool:
+        """A soft wish for a value, as "a hotel" is among hotels and hostels. It breaks ties."""
+        return self.soft and bool(self.condition and self.condition.any_of)
+
+    @property
     def options(self) -> list["Wish"]:
         return [self._replace(otherwise=None), *(self.otherwise.options if self.otherwise else ())]
 

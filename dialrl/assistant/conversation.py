@@ -9,7 +9,7 @@ import numpy as np
 
 from dialrl.acts import Act, Condition
 from dialrl.assistant.answers import Answer, Answers
-from dialrl.assistant.columns import AMONG_WORDS, Order
+from dialrl.assistant.columns import AMONG_WORDS, Order, Wish
 from dialrl.assistant.hearing import Hearing
 from dialrl.assistant.reading import Doubt, Reading, Step, values_of
 from dialrl.assistant.search import Search
@@ -36,29 +36,38 @@ class Conversation(Answers):
         self.notes = [say(note.template, **note.fields) for note in reading.notes]
         self.notes += [say("unknown", typed=phrase) for phrase in reading.unknown]
         self.notes += [say("unchecked", typed=phrase) for phrase in reading.asides]
+        if worded := [wish for wish in reading.wishes if self._goes_by_words(wish)]:
+            self.notes.append(say("by_words", wishes=say.wishes(worded)))
         if reading.searches and not reading.unknown and self._held:
             self._unchecked = []  # the user has put it in other words
         self._unchecked += reading.unknown
         if reading.kind == "affirm" and context.kind == "confirm":
             reading.wishes[:0] = [wish._replace(p=1.0) for wish in context.options]
-        settled = {option.slot for wish in reading.wishes for option in wish.options}
-        is_given_up = reading.kind == "negate" or self._asks["doubt"] >= MOST_ASKS
-        for doubt in list(self._doubts):
-            is_asked = doubt is context.doubt
-            if (settled & {wish.slot for wish in doubt.wishes} and is_asked) or (
-                is_asked and is_given_up
-            ):
-                self._doubts.remove(doubt)
-                self._asks["doubt"] = 0
-                self._unchecked += [doubt.phrase] * (not settled & {w.slot for w in doubt.wishes})
+        if context.doubt and context.doubt in self._doubts:
+            self._settle(context.doubt, reading)
         self._doubts += reading.doubts
         self.search, dropped = self.search.after(reading)
         self.notes += [say("dropped", wishes=say.wishes(dropped))] * bool(dropped)
-        self._dead_end = []
         for step in reading.steps:
             self._take_step(step)
         if not self.search.count:
             self._widen()
+
+    def _goes_by_words(self, wish: Wish) -> bool:
+        """Whether an offer would not show how it was read: a plot without "violent" may be so."""
+        refused = wish.condition.none_of if wish.condition and wish.slot == NAME else ()
+        in_text = any(self.columns[option.slot].kind == "text" for option in wish.options)
+        is_word = any(value not in self.columns[NAME].counts for value in refused)
+        return is_word or bool(in_text and wish.condition)
+
+    def _settle(self, doubt: Doubt, reading: Reading) -> None:
+        """A doubt ends with a wish on one of its columns, or is given up and owned up to."""
+        wished = {option.slot for wish in reading.wishes for option in wish.options}
+        is_settled = any(wish.slot in wished for wish in doubt.wishes)
+        if is_settled or reading.kind == "negate" or self._asks["doubt"] >= MOST_ASKS:
+            self._doubts.remove(doubt)
+            self._asks["doubt"] = 0
+            self._unchecked += [doubt.phrase] * (not is_settled)
 
     def _take_step(self, step: Step) -> None:
         scale, rows = self.columns.scales[step.slot], self.focus if step.row is None else [step.row]
@@ -129,9 +138,7 @@ class Conversation(Answers):
         if reading.kind == "bye":
             return self.told(Act("bye"), "bye", self.say("bye"))
         if self._doubts:
-            self._wanted = (
-                self._wanted or reading.has("show") or any(o.firm for o in reading.orders)
-            )
+            self._wanted |= reading.wants_rows
             return self._ask_which_column(self._doubts[0])
         self._wanted = False
         if (subject := self._subject(reading)) is not None:
@@ -149,7 +156,7 @@ class Conversation(Answers):
         shown = self.listed or self.offered
         if reading.named:
             return list(dict.fromkeys(reading.named))
-        if reading.place and shown and not any(order.firm for order in reading.orders):
+        if reading.place and shown and not reading.searches:
             return [shown[-1]] if reading.place < 0 else shown[reading.place - 1 : reading.place]
         if reading.has("back") and self.focus and not reading.searches:
             at = (
@@ -188,22 +195,11 @@ class Conversation(Answers):
     def _offer_or_ask(self, reading: Reading, decision: Decision) -> Answer:
         wants_others = reading.kind == "reqalts" and bool(self.offered)
         is_sorted = any(order.firm for order in reading.orders)
-        wants_rows: object = (
-            wants_others or is_sorted or reading.steps or reading.count or reading.place
-        )
-        wants_rows = (
-            wants_rows
-            or reading.has("show", "all", "details")
-            or (reading.requested and reading.searches)
-        )
-        is_sure = all(wish.p == 1 for wish in self.search.wishes)
+        is_open = self.search.count > 1 or any(wish.p < 1 for wish in self.search.wishes)
+        may_ask = is_open and not (wants_others or reading.wants_rows)
         if reading.requested and not reading.searches:
             self.notes.append(self.say("no_offer"))
-        if (
-            not wants_rows
-            and (self.search.count > 1 or not is_sure)
-            and self.is_worth_asking(decision.action)
-        ):
+        if may_ask and self.is_worth_asking(decision.action):
             return self.question(decision)
         if reading.unknown:  # an offer might break the wish that was not understood
             self._held = reading

@@ -75,7 +75,7 @@ _CUES = {
     "stop": "., !, ;, ?, \u3002",
     "instead": """actually, instead, i mean, i meant, no wait, wait, sorry, make that, make it,
         scratch that, on second thought, on second thoughts, change, switch, changed my mind,
-        how about, what about, now, oops, only, nothing but, or rather""",
+        how about, what about, now, oops, or rather""",
     "also": "also, too, as well, in addition",
     "called": "called, named, titled, entitled",
     "about": """about, mentions, mentioning, mention, involving, featuring, containing,
@@ -112,7 +112,8 @@ BINDING = frozenset(
 
 # These are never a misspelt value. They are a value only where the line points that way.
 FUNCTION_WORDS = listed(
-    """a, am, an, are, as, at, be, been, being, by, can, could, did, do, does, find, for, from,
+    """only, nothing but,
+    a, am, an, are, as, at, be, been, being, by, can, could, did, do, does, find, for, from,
     get, got, give, had, has, have, having, he, her, here, him, his, i, i'd, i'll, i'm, i've,
     if, in, into, is, it, it's, its, just, let, let's, like, look, looking, love, may, me,
     might, must, my, need, needs, nice, of, on, one, ones, our, please, pls, prefer, really,

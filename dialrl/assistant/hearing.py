@@ -239,9 +239,7 @@ class Hearing:
         if reading.checks and all(wish.slot in self.columns.flags for wish in reading.checks):
             kind, wishes = "request", reading.wishes
             requested += [wish.slot for wish in reading.checks]
-        plain = [
-            wish for wish in wishes if not wish.otherwise and not (wish.soft and values_of(wish))
-        ]
+        plain = [wish for wish in wishes if not wish.otherwise and not wish.is_leaning]
         slots = dict.fromkeys(wish.slot for wish in plain)
         items: list[Item] = [(NAME, names[row].lower()) for row in reading.named[:1]]
         items += [self.item_of_all([wish for wish in plain if wish.slot == slot]) for slot in slots]

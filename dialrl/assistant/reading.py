@@ -58,6 +58,13 @@ class Reading:
         """The columns of its orders and steps."""
         return [order.slot for order in self.orders] + [step.slot for step in self.steps]
 
+    @property
+    def wants_rows(self) -> bool:
+        """Whether the user wants to see rows now, rather than answer more questions."""
+        is_sorted = self.steps or any(order.firm for order in self.orders)
+        is_counted = self.count or self.place or self.has("show", "all", "details")
+        return bool(is_sorted or is_counted or (self.requested and self.searches))
+
     def has(self, *cues: str) -> bool:
         return not self.cues.isdisjoint(cues)
 

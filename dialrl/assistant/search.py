@@ -33,7 +33,11 @@ class Search:
         """The firm wishes, and each soft one that some row meets with them."""
         applied = list(self.firm)
         for wish in self.wishes:
-            if wish.soft and self.columns.rows_of_all([*applied, wish]).any():
+            if (
+                wish.soft
+                and not wish.is_leaning
+                and self.columns.rows_of_all([*applied, wish]).any()
+            ):
                 applied.append(wish)
         return applied
 
@@ -50,24 +54,23 @@ class Search:
 
     def is_settled(self, slot: str) -> bool:
         """Whether the user has said something of a column. "A hotel" says nothing of its kind."""
-        wishes = (wish for wish in self.wishes if not wish.soft or not self._is_entity(wish))
+        wishes = (wish for wish in self.wishes if not wish.is_leaning)
         spoken = [option.slot for wish in wishes for option in wish.options]
         return slot in (*spoken, *(order.slot for order in self.orders))
-
-    def _is_entity(self, wish: Wish) -> bool:
-        return bool(values_of(wish)) and wish.slot not in self.columns.scales
 
     def best(self, count: int, without: list[int] | None = None) -> list[int]:
         """The first rows that fit. Among equals, the table's own order holds."""
         fits = self.rows.copy()
         fits[without or []] = False
         rows: Int[np.ndarray, "fits"] = np.flatnonzero(fits)
-        if not self.orders or not len(rows):
+        leanings = [wish for wish in self.wishes if wish.is_leaning]
+        if not (self.orders or leanings) or not len(rows):
             return rows[:count].tolist()
         score, weight = np.zeros(len(rows)), 1.0
         for order in sorted(self.orders, key=lambda order: not order.firm):
             score += weight * self.columns.scales[order.slot].distances(order.target)[rows]
             weight *= _TIE_BREAK if order.firm else 1
+        score += weight * _TIE_BREAK * ~self.columns.rows_of_all(leanings)[rows]
         if count < len(rows):
             near = score <= np.partition(score, count - 1)[count - 1]
             rows, score = rows[near], score[near]

@@ -63,6 +63,7 @@ TEMPLATES = {
     "unchecked": 'I could not check "{typed}".',
     "unsure": "I am not sure that you want {wishes}. Please say it again.",
     "misspelt": 'I take "{typed}" to mean {value}.',
+    "by_words": "I go by the words alone: {wishes}.",
     "assumed_unit": "I take the {column} to be in {unit}.",
     "other_currency": "The {column} is in {unit}, and I do not convert currencies.",
     "reqmore": "Can I help with anything else?",

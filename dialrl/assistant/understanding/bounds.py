@@ -34,6 +34,15 @@ class Quantity:
         is_plain = all(number.is_plain for number in self.numbers)
         return is_plain and not (self.way or self.is_interval or self.manners or self.concepts)
 
+    @property
+    def is_single(self) -> bool:
+        return len(self.numbers) == 1 and not (self.way or self.manners)
+
+    @property
+    def is_pronoun(self) -> bool:
+        """Whether it may be the "one" of "the red one"."""
+        return self.part.word == "one" and self.is_bare
+
     def take_sign(self, part: Part, is_suffix: bool) -> None:
         if cue := next((cue for cue in _SIGNS if part.has(cue)), None):
             self.way, self.strict = _SIGNS[cue]

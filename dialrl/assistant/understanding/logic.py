@@ -153,7 +153,10 @@ def _between(first: Part, last: Part) -> Iterator[Part]:
 
 
 def _is_correction(first: Part, last: Part) -> bool:
-    return any(part.has("instead", "no") for part in (*_between(first, last), last.after))
+    """As in "north, no wait, south" and "north. South, I mean"."""
+    cues = [part for part in _between(first, last) if not part.after.is_unknown]
+    is_closed = last.after.word in ("instead", "i mean", "i meant")
+    return is_closed or any(part.has("instead", "no") for part in cues)
 
 
 def _is_alternative(first: Part, last: Part, line: Line) -> bool:

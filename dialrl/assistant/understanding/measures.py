@@ -1,7 +1,7 @@
 """Which column each number of a line is about, if it is about one at all."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import date
 
 from dialrl.assistant import english
@@ -12,6 +12,8 @@ from dialrl.assistant.understanding.bounds import Quantity, quantities_in
 from dialrl.assistant.understanding.parts import ENTITY, Line, Part
 from dialrl.assistant.understanding.units import Units
 from dialrl.domains.quantities import CURRENCIES
+
+Scores = dict[str, float]  # columns, the likeliest with the highest
 
 MOST_COUNTED = 100  # the largest number that may be a count of rows to show
 
@@ -56,164 +58,118 @@ class Measures:
 
     def _by_column(self, quantity: Quantity) -> list[str]:
         """The columns that are named beside it, which are taken out of the line."""
-        before, after = (
-            part if part and not part.is_gone else None
-            for part in (quantity.before, quantity.after)
-        )
-        early, late = (self._fitting(quantity, part) for part in (before, after))
-        if after and late:
-            # In "under 300 rating over 4", the column that follows 300 has a number of its own.
-            rival = next((each for each in self.quantities if each.before is after), None)
-            is_taken = rival and self._likely(rival, self._fitting(rival, after))
-            is_likely = self._likely(quantity, late)
-            is_one = quantity.part.word == "one" and quantity.is_bare
-            if is_one and (is_taken or not is_likely or not self.scales[is_likely[0]].is_whole):
-                return []
-            is_held = early and self._likely(quantity, early) and not (before and before.lead)
-            if (is_taken and (is_held or not is_likely)) or (early and not is_likely):
-                late = {}
-        if before and early and not late and not self._likely(quantity, early):
-            # "A balcony under 900" bounds the price.
-            is_cap = quantity.way < 0 or quantity.is_interval or quantity.manners
-            is_year = quantity.numbers[0].is_year and self._likely(
-                quantity, self.columns.concepts["time"]
-            )
-            if is_year or (is_cap and self.price and self._likely(quantity, [self.price])):
-                return []
-        named, slots = (after, late) if late else (before, early)
-        if (
-            not named
-            or not slots
-            or (self._is_word(quantity) and not self._likely(quantity, slots))
-        ):
+        before, after = quantity.before, quantity.after
+        early, late = self._fitting(quantity, before), self._fitting(quantity, after)
+        if late and self._claims(quantity, early, late):
+            named, slots = after, late
+        elif early and not self._is_of_another(quantity, early):
+            named, slots = before, early
+        else:
             return []
-        if late and before and not before.columns.keys().isdisjoint(late):  # "rated 4 stars"
+        likely = self._likely(quantity, slots)
+        if not named or (not likely and self._is_word(quantity)):
+            return []
+        if before and named is after and early.keys() & late.keys():  # "rated 4 stars"
             quantity.part.absorb(before)
         quantity.part.absorb(named)
-        slots = {slot: slots[slot] for slot in self._likely(quantity, slots) or slots}
-        return [slot for slot, p in slots.items() if math.isclose(p, max(slots.values()))]
+        return _best({slot: slots[slot] for slot in likely or slots})
+
+    def _claims(self, quantity: Quantity, early: Scores, late: Scores) -> bool:
+        """Whether the column after it is its own, unlike that in "under 300 rating over 4"."""
+        rival = next((each for each in self.quantities if each.before is quantity.after), None)
+        is_taken = rival and self._likely(rival, self._fitting(rival, quantity.after))
+        if not (likely := self._likely(quantity, late)):
+            return not (is_taken or early or quantity.is_pronoun)
+        if quantity.is_pronoun:
+            return not is_taken and self.scales[likely[0]].is_whole
+        has_own = quantity.before and not quantity.before.lead and self._likely(quantity, early)
+        return not (is_taken and has_own)
+
+    def _is_of_another(self, quantity: Quantity, early: Scores) -> bool:
+        """ "A balcony under 900" bounds the price, and "the best rated of 2015" names a year."""
+        is_cap = quantity.way < 0 or quantity.is_interval or quantity.manners
+        others = [self.price] if is_cap and self.price else []
+        others += self.columns.concepts["time"] if quantity.numbers[0].is_year else ()
+        return not self._likely(quantity, early) and bool(self._likely(quantity, others))
 
     def _is_word(self, quantity: Quantity) -> bool:
         """Whether it occurs as a word in some cells, as "4K" and "5G" may."""
         number, text = quantity.numbers[0], quantity.part.text
-        is_single = len(quantity.numbers) == 1 and not (quantity.way or quantity.manners)
         is_coded = not (number.is_plain or number.days or number.unit in CURRENCIES)
-        return is_single and is_coded and bool(self.line.lexicon.containing(text))
+        return quantity.is_single and is_coded and bool(self.line.lexicon.containing(text))
 
     def _by_unit(self, quantity: Quantity) -> list[str]:
         """The columns that its unit or its words point to, as "kg" and "before" do."""
-        number = quantity.numbers[-1]
-        concepts = ["age"] * (
-            number.unit == "year" and "age" in quantity.concepts
-        ) + quantity.concepts
-        units = {"£", "lb"} if number.unit == "lb" else {number.unit}
-        if number.unit == "m" and not any(
-            scale.unit in ("m", "cm", "km") for scale in self.scales.values()
-        ):
-            units |= {"min", "$"}
-        slots = []
-        if number.unit and number.unit not in CURRENCIES:
-            slots = [
-                s
-                for s, scale in self.scales.items()
-                if scale.unit and self.units.spans(quantity, s)
-            ]
-        concepts += [
-            n for n, concept in CONCEPTS.items() if units & {*english.listed(concept.units)}
-        ]
-        concepts += ["price", "salary", "sales"] * bool(
-            units & {*CURRENCIES} or "budget" in quantity.manners
-        )
-        concepts += ["time"] * bool(number.days or number.unit == "year")
-        ranked = [
-            {slot: -rank for slot, rank in self.columns.concepts[concept].items()}
-            for concept in concepts
-        ]
-        if number.days:
-            ranked.append({slot: 0 for slot, scale in self.scales.items() if scale.is_year})
-        for is_likely in (True, False)[: 2 - self._is_word(quantity)]:
-            for ranks in (
-                *([dict.fromkeys(slots, 0)] * (not quantity.concepts)),
-                *ranked,
-                dict.fromkeys(slots, 0),
-            ):
-                fitting = {
-                    slot: float(rank)
-                    for slot, rank in ranks.items()
-                    if self.units.spans(quantity, slot)
-                }
-                kept = self._likely(quantity, fitting) if is_likely else list(fitting)
+        number, following = quantity.numbers[-1], quantity.part.after
+        candidates = list(self._candidates(quantity))
+        passes = [self._likely] if self._is_word(quantity) else [self._likely, self._possible]
+        for narrowed in passes:
+            for scores in candidates:
+                kept = narrowed(quantity, scores)
                 if self.line.asked in kept:
                     return [self.line.asked]
-                if kept := [
-                    slot for slot in kept if fitting[slot] == max(map(fitting.__getitem__, kept))
-                ]:
+                if kept := _best({slot: scores[slot] for slot in kept}):
                     is_plain = kept[0] == self.price or number.days or number.is_year
-                    return kept[:1] if is_plain else self._usual(quantity, kept)
-        following = quantity.part.after  # "512 SSD"
-        is_bare = number.is_plain and following.is_keyword and not following.lead
-        worded = [slot for slot, _ in following.values if is_bare and slot in self.scales]
-        return self._likely(quantity, worded)[:1]
+                    return kept[:1] if is_plain else self._usual(quantity, kept) or kept
+        if number.is_plain and following.is_keyword and not following.lead:  # "512 SSD"
+            return self._likely(quantity, [slot for slot, _ in following.values])[:1]
+        return []
+
+    def _candidates(self, quantity: Quantity) -> Iterator[Scores]:
+        """Sets of columns, the likeliest first: those in its unit, then those of each concept."""
+        number = quantity.numbers[-1]
+        units = {number.unit, *{"lb": ["£"], "m": ["min", "$"]}.get(number.unit, ())}
+        is_measured = number.unit and number.unit not in CURRENCIES
+        in_unit = {slot: 0.0 for slot, scale in self.scales.items() if is_measured and scale.unit}
+        concepts = ["age"] if number.unit == "year" and "age" in quantity.concepts else []
+        concepts += quantity.concepts
+        concepts += [name for name in CONCEPTS if units & {*english.listed(CONCEPTS[name].units)}]
+        if units & {*CURRENCIES} or "budget" in quantity.manners:
+            concepts += ["price", "salary", "sales"]
+        if number.days or number.unit == "year":
+            concepts.append("time")
+        if not quantity.concepts:
+            yield in_unit
+        for concept in concepts:
+            yield {slot: -rank for slot, rank in self.columns.concepts[concept].items()}
+        yield {slot: 0 for slot, scale in self.scales.items() if number.days and scale.is_year}
+        yield in_unit
 
     def _usual(self, quantity: Quantity, slots: list[str]) -> list[str]:
-        """Of columns that share a unit, those where it is not extreme: 16 GB is no one's disk."""
-        usual = [
-            slot
-            for slot in slots
-            if self.scales[slot].usual[0]
-            <= self.units.spans(quantity, slot)[0][0]
-            <= self.scales[slot].usual[1]
+        """The columns in which it is not extreme: 16 GB is no one's disk."""
+        numbers = {slot: self.units.spans(quantity, slot)[0][0] for slot in slots}
+        return [
+            s for s in slots if self.scales[s].usual[0] <= numbers[s] <= self.scales[s].usual[1]
         ]
-        return usual or slots
 
     def _is_no_measure(self, quantity: Quantity) -> bool:
         """Reads "the second one", "show three" and "4K", and says whether it was one of these."""
-        part, number, reading = quantity.part, quantity.numbers[0], self.reading
-        if part.word == "one" and quantity.is_bare and not self._answers(quantity):
-            part.after.lead = (*part.lead, ENTITY, *part.after.lead)
-            part.remove()
-            return True
-        is_single = len(quantity.numbers) == 1 and not (quantity.way or quantity.manners)
+        part, number, after = quantity.part, quantity.numbers[0], quantity.part.after
+        is_free = quantity.is_single and not self._answers(quantity)
         is_small = number.is_plain and number.value % 1 == 0 and 0 < number.value <= MOST_COUNTED
-        if is_single and is_small and not self._answers(quantity):
-            before, after = part.before, part.after
-            if (
-                number.is_ordinal and after.number and after.word != "one" and not after.lead
-            ):  # "the first three"
-                after.lead += ("show",)
-                part.remove()
-                return True
-            if number.is_ordinal or part.lead[-1:] in (("number",), ("option",)):
-                reading.place = int(number.value)
-                part.remove()
-                return True
-            is_asked_for = before.has("show", "question", "reqalts") or "show" in part.lead
-            is_asked_for |= bool(
-                {"give", "suggest", "recommend", "see", "find", "pick"} & {*part.lead}
-            )
-            is_asked_for |= bool(
-                before.degree and before.degree.form == "superlative" and not part.lead
-            )
-            is_plural = ENTITY in after.lead or after.has("reqalts", "all", "entity")
-            is_plural |= bool(
-                after.degree and after.degree.form != "plain" and "for" not in part.lead
-            )
-            is_kind = ENTITY in after.after.lead or after.text.endswith("s")  # "2 comedies"
-            is_plural |= bool(after.values and is_kind and "for" not in part.lead)
-            if is_plural or (is_asked_for and not after.is_unknown):
-                reading.count = int(number.value)
-                part.remove()
-                return True
+        if is_free and quantity.is_pronoun:
+            after.lead = (*part.lead, ENTITY, *after.lead)
+        elif number.is_ordinal and after.number and after.word != "one" and not after.lead:
+            after.lead += ("show",)  # "the first three"
+        elif (
+            is_free and is_small and (number.is_ordinal or {"number", "option"} & {*part.lead[-1:]})
+        ):
+            self.reading.place = int(number.value)
+        elif is_free and is_small and _counts_rows(part):
+            self.reading.count = int(number.value)
+        else:
+            return self._is_value(quantity)
+        part.remove()
+        return True
+
+    def _is_value(self, quantity: Quantity) -> bool:
+        """Whether it is to be read as a value in words, such as `4K`."""
+        part = quantity.part
         if not part.values and part.lead[-1:] != ("for",) and self._is_word(quantity):
             part.values, part.is_keyword = self.line.lexicon.containing(part.text), True
-        is_named = any(
-            slot in part.before.columns or slot in part.after.columns for slot, _ in part.values
-        )
-        if (
-            is_single
-            and part.values
-            and (is_named or not number.is_plain or not self._by_size(quantity))
-        ):
+        is_named = any(slot in part.before.columns | part.after.columns for slot, _ in part.values)
+        is_number = quantity.numbers[0].is_plain and not is_named and self._by_size(quantity)
+        if quantity.is_single and part.values and not is_number:
             part.number = None
         return part.number is None
 
@@ -230,76 +186,73 @@ class Measures:
         """In "over 100 pages but under 300", both bounds are on one column."""
         for other, slots in placed.items():
             first, last = sorted((quantity.part, other.part), key=lambda part: part.start)
-            is_joined = first.after is last or (
-                first.after.after is last and first.after.has("and", "but", "or", "comma")
+            joint, ways = (
+                first.after,
+                [e.way * (-1 if e.is_denied else 1) for e in (quantity, other)],
             )
-            ways = [each.way * (-1 if each.is_denied else 1) for each in (quantity, other)]
-            if is_joined and ways[0] * ways[1] < 0 and (likely := self._likely(quantity, slots)):
-                own, its = (self.units.spans(each, likely[0])[0][0] for each in (quantity, other))
-                if (its - own) * ways[0] >= 0 or first.after.has("or"):
-                    return likely
+            is_joined = joint is last or (
+                joint.after is last and joint.has("and", "but", "or", "comma")
+            )
+            if not (
+                is_joined and ways[0] * ways[1] < 0 and (likely := self._likely(quantity, slots))
+            ):
+                continue
+            own, its = (self.units.spans(each, likely[0])[0][0] for each in (quantity, other))
+            if joint.has("but", "or") or self.price in likely:
+                return likely if (its - own) * ways[0] >= 0 or joint.has("or") else []
+            if (its - own) * ways[0] >= 0:  # "over 900 sq ft, under 3000" may well mean the price
+                prices = self._likely(quantity, [self.price] if self.price else [])
+                return [*(self._usual(quantity, likely) if prices else likely), *prices]
         return []
 
     def _by_size(self, quantity: Quantity) -> list[str]:
         """With nothing else to go by, the columns of which someone might state this number."""
-        part, asked = quantity.part, self.line.asked
-        numbers = quantity.numbers
-        # It counts something else in "under 5 gears" and "at most 1 stop", or has no column's unit.
-        after, last = part.after, numbers[-1]
-        counts = not after.lead and (after.is_unknown or (after.columns and not quantity.after))
-        counts = counts and not after.values and (not last.is_year or after.text.endswith("s"))
-        counts = counts and not (
-            after.columns.keys() & self.columns.flags.keys() or after.after.wishes
-        )
-        if last.unit or last.days or quantity.concepts or counts:
+        part, asked, number = quantity.part, self.line.asked, quantity.numbers[-1]
+        if number.unit or number.days or quantity.concepts or self._counts_another(quantity):
             return []
-        likely = self._likely(
-            quantity, {s: 1 for s, scale in self.scales.items() if not scale.is_levels}
-        )
-        if asked in likely or (
-            asked and self._answers(quantity) and self.units.spans(quantity, asked) and not likely
-        ):
-            return [asked] if asked else []
+        likely = self._likely(quantity, self.scales)
+        if asked and (asked in likely or (self._answers(quantity) and not likely)):
+            return self._possible(quantity, [asked])
         times = [slot for slot in (*self.columns.concepts["time"], *likely) if slot in likely]
         times = [slot for slot in times if self.scales[slot].is_year or self.scales[slot].is_date]
-        is_round = all(number.value % 50 == 0 for number in numbers)
+        is_round = all(each.value % 50 == 0 for each in quantity.numbers)
         is_sum = is_round or quantity.way < 0 or "for" in part.lead
         is_money = self.price in likely and is_sum and not {"from", "in"} & {*part.lead}
-        if times and not is_money and all(number.is_year for number in numbers):
+        if times and not is_money and all(each.is_year for each in quantity.numbers):
             return times[:1]
-        if quantity.is_bare and not (
-            {"for", "at", "from", "have", "got"} & {*part.lead} or self._is_alone(part)
-        ):
+        is_alone = part.before.has("stop", "comma", "instead") and part.after.has("stop", "comma")
+        is_led = {"for", "at", "from", "have", "got"} & {*part.lead}
+        is_petty = self.price and number.value < min(10, self.scales[self.price].thirds[0] / 5)
+        if quantity.is_bare and (is_petty or not (is_alone or is_led)):  # "for 2" is no budget
             return []
-        likely = [slot for slot in likely if slot not in times]
-        if spelt := [slot for slot in likely if f"{part.text}+" in self.columns[slot].cells]:
+        return self._by_habit(quantity, [slot for slot in likely if slot not in times])
+
+    def _by_habit(self, quantity: Quantity, likely: list[str]) -> list[str]:
+        """People leave out the column of a price, and that of a rating such as "above 8"."""
+        if spelt := [s for s in likely if f"{quantity.part.text}+" in self.columns[s].cells]:
             return spelt  # "18+"
-        if (
-            quantity.is_bare
-            and self.price
-            and numbers[0].value < min(10, self.scales[self.price].thirds[0] / 5)
-        ):
-            return []  # "for 2" is no budget
-        rating = self.columns.of_concept("rating")
-        if self.price in likely:
-            return (
-                [self.price, rating]
-                if rating in likely and quantity.way > 0 and numbers[0].value <= 10
-                else [self.price]
-            )
-        if rating in likely and quantity.way > 0 and numbers[0].value <= 10:
-            return [rating]
+        is_score = quantity.way > 0 and quantity.numbers[0].value <= 10
+        habitual = (self.price, is_score and self.columns.of_concept("rating"))
+        if slots := [slot for slot in likely if slot in habitual]:
+            return slots
         if self.price and not quantity.is_bare and (quantity.way < 0 or not likely):
-            return [self.price]
-        asked_about = [slot for slot in likely if slot in self.columns.asked_as]
-        return [*asked_about, *(slot for slot in likely if slot not in asked_about)][:4]
+            return self._possible(quantity, [self.price])
+        return sorted(likely, key=lambda slot: slot not in self.columns.asked_as)[:4]
 
-    def _is_alone(self, part: Part) -> bool:
-        return part.before.has("stop", "comma", "instead") and part.after.has("stop", "comma")
+    def _counts_another(self, quantity: Quantity) -> bool:
+        """Whether it counts what no column of numbers does, as in "under 5 gears"."""
+        after = quantity.part.after
+        is_title = after.columns and not (quantity.after or after.after.values)
+        is_title = is_title and after.columns.keys().isdisjoint(self.columns.flags)
+        is_noun = not (after.lead or after.values) and (after.is_unknown or is_title)
+        return bool(is_noun) and (not quantity.numbers[-1].is_year or after.text.endswith("s"))
 
-    def _fitting(self, quantity: Quantity, part: Part | None) -> dict[str, float]:
-        named = part.columns if part else {}
-        return {slot: p for slot, p in named.items() if self.units.spans(quantity, slot)}
+    def _fitting(self, quantity: Quantity, part: Part | None) -> Scores:
+        named = part.columns if part and not part.is_gone else {}
+        return {slot: named[slot] for slot in self._possible(quantity, named)}
+
+    def _possible(self, quantity: Quantity, slots: Iterable[str]) -> list[str]:
+        return [slot for slot in slots if self.units.spans(quantity, slot)]
 
     def _likely(self, quantity: Quantity, slots: Iterable[str]) -> list[str]:
         return [
@@ -309,3 +262,22 @@ class Measures:
                 self.scales[slot].is_plausible(span[0]) for span in self.units.spans(quantity, slot)
             )
         ]
+
+
+def _best(scores: Scores) -> list[str]:
+    return [slot for slot, score in scores.items() if math.isclose(score, max(scores.values()))]
+
+
+def _counts_rows(part: Part) -> bool:
+    """As in "show three", "the 3 cheapest" and "2 comedies"."""
+    before, after = part.before, part.after
+    is_ranked = before.degree and before.degree.form == "superlative" and not part.lead
+    is_asked_for = {"show", "give", "suggest", "recommend", "see", "find", "pick"} & {*part.lead}
+    if (
+        is_ranked or is_asked_for or before.has("show", "question", "reqalts")
+    ) and not after.is_unknown:
+        return True
+    is_kind = after.values and (ENTITY in after.after.lead or after.text.endswith("s"))
+    is_plural = is_kind or (after.degree and after.degree.form != "plain")
+    names_rows = ENTITY in after.lead or after.has("reqalts", "all", "entity")
+    return names_rows or bool(is_plural and "for" not in part.lead)

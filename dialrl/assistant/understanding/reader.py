@@ -12,7 +12,7 @@ from dialrl.assistant.reading import Context, Doubt, Note, Reading, denied, eith
 from dialrl.assistant.understanding.adjectives import read_degrees
 from dialrl.assistant.understanding.cutting import Cutter
 from dialrl.assistant.understanding.lexicon import Lexicon
-from dialrl.assistant.understanding.logic import joined, read_negations
+from dialrl.assistant.understanding.logic import joined, negation_of, read_negations
 from dialrl.assistant.understanding.measures import Measures
 from dialrl.assistant.understanding.parts import ENTITY, Line, Part
 from dialrl.assistant.understanding.values import read_bare_columns, read_values
@@ -95,47 +95,35 @@ class _Reader:
                 return part.remove()
 
     def _read_names(self) -> None:
-        """A name points at its rows. Among other wishes, a shared or partial one is a wish too."""
-        line, reading = self.line, self.reading
+        """A name is what the line asks about, or else one wish among the others."""
+        line, column = self.line, self.columns[NAME]
+        has_wishes = any(part.wishes or part.values or part.degree for part in line)
         for part in line:
-            is_subject: object = part.before.has("details") or (
-                part.before.columns and "of" in part.lead
-            )
-            is_subject = is_subject or (
-                self.is_question and part.before.columns and _BEFORE_A_CHECK & {*part.lead}
-            )
-            if (
-                part.is_keyword
-                and is_subject
-                and (self.is_question or part.before.has("details"))
-                and NAME in dict(part.values.keys())
-            ):
-                rows = self.columns[NAME].rows_with(part.text)
-                part.named, part.values = tuple(np.flatnonzero(rows).tolist()), {}
-        for part in line:
-            if not part.named or part.before.has("than"):
+            before = part.before
+            is_owner = before.columns and {"of", *_BEFORE_A_CHECK} & {*part.lead}
+            is_subject: object = before.has("details") or (self.is_question and is_owner)
+            if part.is_keyword and is_subject and NAME in dict(part.values.keys()):
+                part.named = tuple(np.flatnonzero(column.rows_with(part.text)).tolist())
+                part.values = {}
+            if not part.named or before.has("than"):
                 continue
-            names = self.columns.domain.cells[NAME]
-            is_denied = part.before.has("not") or part.before.word == "no"
-            others = any(each.wishes or each.values or each.degree for each in line)
-            is_asked = part.before.has("stop", "details") and (
-                _BEFORE_A_CHECK & {*part.lead} or part.before.has("details")
-            )
-            words = part.text.lower() + AMONG_WORDS
-            saying = self.columns.rows(Wish(NAME, Condition(any_of=(words,))))
-            is_shared = len(part.named) > 1 or (
-                others and not self.is_question and saying.sum() > 1
-            )
-            if is_denied or (is_shared and not is_asked and (others or not self.is_question)):
-                exact = tuple(names[row].lower() for row in part.named)
-                values = (words,) if is_shared and saying[list(part.named)].all() else exact
-                part.become([Wish(NAME, Condition(any_of=values))])
-                continue
+            is_subject = is_subject or is_owner or _BEFORE_A_CHECK & {*part.lead[:1]}
+            is_subject = is_subject or part.after.columns or self.reading.named
+            is_one = len(part.named) == 1 or self.is_question
+            is_compared = any(each.named for each in line if each is not part) and self.is_question
             if part.lead[-1:] == ("like",) and {ENTITY, "something", "one"} & {*part.lead}:
                 part.start -= len("like ") * line.text[: part.start].endswith("like ")
-                continue  # the table does not say which rows are alike
-            reading.named += part.named
-            part.named, part.cues = (), frozenset({"check"})
+            elif not negation_of(part) and (
+                is_subject or is_compared or (is_one and not has_wishes)
+            ):
+                self.reading.named += part.named
+                part.named, part.cues = (), frozenset({"check"})
+            else:
+                words = part.text.lower() + AMONG_WORDS
+                names = tuple(column.typed[row].lower() for row in part.named)
+                is_spelt = column.rows_with(words)[list(part.named)].all()
+                is_exact = not is_spelt or (len(names) == 1 and part.text[0].isupper())
+                part.become([Wish(NAME, Condition(any_of=names if is_exact else (words,)))])
 
     def _read_wishes(self) -> None:
         reading, checked = self.reading, set[Part]()

@@ -185,26 +185,20 @@ class Units:
         return -way if quantity.is_denied else way
 
     def _is_budget(self, quantity: Quantity, slot: str) -> bool:
-        """ "For 300" and "300 dollars" are budgets, where "price 300" is the price itself."""
+        """A sum such as "for 300" is a budget, where "price 300" is the price itself."""
         is_stated = quantity.before and slot in quantity.before.columns
-        is_level = (
-            self.scales[slot].is_whole
-            and len(self.scales[slot].known) <= 5 > self.scales[slot].high - 1
-        )
-        return "budget" in quantity.manners or not (
-            is_stated or is_level or "exactly" in quantity.manners
-        )
+        is_band = self.scales[slot].is_whole and self.scales[slot].high <= 5
+        is_exact = is_stated or is_band or "exactly" in quantity.manners
+        return "budget" in quantity.manners or not is_exact
 
     def _note_unit(self, number: Number, slot: str) -> None:
         own, label = self._unit(slot, number.unit), self.columns.label(slot)
+        is_assumed = own not in ("", number.unit) or number.unit in _RIVALLED
         if own in CURRENCIES and number.unit in CURRENCIES and own != number.unit:
             self.reading.notes.append(Note("other_currency", {"column": label, "unit": own}))
-        elif not self.scales[slot].unit and (
-            own not in ("", number.unit) or number.unit in _RIVALLED
-        ):
-            unit = {"min": "minutes", "hour": "hours", "mile": "miles"}.get(
-                own := own or number.unit, own
-            )
+        elif is_assumed and not self.scales[slot].unit:
+            unit = own or number.unit
+            unit = {"min": "minutes", "hour": "hours", "mile": "miles"}.get(unit, unit)
             self.reading.notes.append(Note("assumed_unit", {"column": label, "unit": unit}))
 
 
