@@ -46,9 +46,7 @@ class Baselines:
                     stderr=subprocess.DEVNULL,
                     bufsize=0,
                     process_group=0,  # Ctrl-C is not meant for it
-                    # Compiling is nearly all of its work, and a GPU is the run's alone.
-                    env=os.environ
-                    | {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1", "JAX_PLATFORMS": "cpu"},
+                    env=os.environ | {"JAX_PLATFORMS": "cpu"},  # a GPU is the run's alone
                 )
                 threading.Thread(target=self._listen, args=(task, keys), daemon=True).start()
 
