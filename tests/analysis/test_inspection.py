@@ -105,7 +105,7 @@ def test_an_agent_without_hidden_states_says_so_and_gets_its_actions(dialrl, sma
     ("words", "message"),
     [
         (["algo=handcrafted"], "inspect needs checkpoint=RUN"),
-        (["checkpoint=RUN", "sim=pydial"], "trained on sim=tcbot"),
+        (["checkpoint=RUN", "sim=pydial", "domain=restaurants"], "trained on sim=tcbot"),
         (["checkpoint=RUN", "sim.max_turns=12"], "wrong shape"),
         (["checkpoint=RUN", "dialogues=3"], "dialogues=3"),
     ],

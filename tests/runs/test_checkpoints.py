@@ -53,9 +53,10 @@ def test_snapshots_come_in_training_order_and_end_with_the_last(small_run):
     assert [(each.seed, each.dialogues) for each in found] == [(1, 0), (1, 100), (1, 200)]
 
 
-def test_a_checkpoint_is_refused_by_the_other_simulator(small_run):
+@pytest.mark.parametrize("domain", ["restaurants", None])
+def test_a_checkpoint_is_refused_by_the_other_simulator(small_run, domain):
     with pytest.raises(UserError, match="trained on sim=tcbot"):
-        compose("eval", {"checkpoint": small_run, "sim": "pydial"})
+        load_policies(compose("eval", {"checkpoint": small_run, "sim": "pydial", "domain": domain}))
 
 
 def untrained(algo, domain, path):

@@ -8,10 +8,12 @@ from pathlib import Path
 import pytest
 
 from dialrl import api
+from dialrl.config.compose import compose
 from dialrl.errors import UserError
 from dialrl.runs import checkpoints
 from dialrl.runs.records import read_run
 from dialrl.runs.seeds import advice
+from dialrl.runs.summaries import Origin, training_of
 
 TOY = {
     **{"algo": "counter", "sim": "colours", "noise": 0.3, "cores": 1},
@@ -164,11 +166,15 @@ def test_a_changed_task_is_not_labelled_as_its_preset(small_run):
     assert tested["train_task"] == summary["train_task"]
 
 
-def test_a_changed_setting_within_a_group_is_labelled_with_its_value():
-    keys = {"algo": "handcrafted", "sim": "env3", "domain": "restaurants", "dialogues": 4}
-    assert api.evaluate(keys)["sim"] == "env3"
-    changed = api.evaluate(keys | {"sim.habits.greeting": 0.5, "noise": 0.3})
-    assert changed["sim"] == "env3[habits.greeting=0.5,noise=0.3]"
+def test_a_changed_benchmark_is_labelled_with_each_change():
+    def label(changes):
+        config = compose("train", {"sim": "env3", **changes})
+        return training_of(config, Origin(), finished=True)["train_task"]["sim"]
+
+    assert label({}) == "env3"
+    assert label({"sim.habits.greeting": 0.5}) == "env3[habits.greeting=0.5]"
+    assert label({"sim.masks": False, "noise": 0.3}) == "env3[masks=false,noise=0.3]"
+    assert label({"train.noise_range": [0, 0.3]}) == "env3[noise=[0,0.3]]"
 
 
 def records(folder):
