@@ -13,6 +13,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self, dataclass_transfor
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import struct
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PyTree
 
@@ -307,7 +308,8 @@ class Simulator(PyTreeNode):
 
     def act_in_words(self, act: Any) -> Act:
         """A system act with its slots and values."""
-        return Act(self.spec.action_names[int(act.action)])
+        taken = np.flatnonzero(act.action) if self.spec.action_shape else [int(act.action)]
+        return Act("+".join(self.spec.action_names[action] for action in taken))
 
     def act_from_words(self, tracker: Any, act: Act) -> Any:
         """The inverse of `act_in_words`. Raises `UserError` for what the system cannot say."""
@@ -403,6 +405,11 @@ class Agent(PyTreeNode):
     def blank_memory(self) -> PyTree:
         return None
 
+    @property
+    def acts_at_random(self) -> bool:
+        """Whether `act` draws from the `probability` that `action_values` gives."""
+        return False
+
     def act(
         self, weights: PyTree, memory: PyTree, observation: Observation, key: Key
     ) -> tuple[Int[Array, ""], PyTree]:
@@ -451,3 +458,9 @@ class Agent(PyTreeNode):
             return {}
         logits = self.logits(weights, observation.views)
         return {"probability": jax.nn.softmax(logits, where=observation.legal)}
+
+    def offline_q(
+        self, weights: PyTree, observation: Observation
+    ) -> tuple[Float[Array, "*turns actions"], Bool[Array, "*turns actions"]]:
+        """Optional, for `logs=`: Q in successes, and the actions of which `act` takes the best."""
+        raise NotImplementedError

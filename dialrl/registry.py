@@ -113,7 +113,9 @@ def _call(function: Any, group: str, section: Section, *arguments: Any, **keys: 
 
 
 def _require(cls: type, base: type, *methods: str) -> None:
-    if missing := [name for name in methods if getattr(cls, name) is getattr(base, name)]:
+    if missing := [
+        name for name in methods if inspect.getattr_static(cls, name) is vars(base)[name]
+    ]:
         raise UserError(
             f"{cls.__name__} lacks {some(missing, 8)}. See dialrl.core.{base.__name__}."
         )
@@ -182,7 +184,7 @@ def build_simulator(sim: Section, domain: Any, noise: float) -> "Simulator":
 
     cls = _class("sim", sim["simulator"], "Simulator")
     others = (*_LABELS["sim"], *domain_files(sim))
-    _require(cls, Simulator, "reset", "play", "outcome")
+    _require(cls, Simulator, "build", "reset", "play", "outcome")
     keys = {key: value for key, value in sim.items() if key not in others}
     simulator = _call(cls.build, "sim", sim, domain, noise=noise, **keys)
     _require(type(simulator.system), System, "blank", "hear", "observe", "resolve", "say")

@@ -161,7 +161,7 @@ def _check_endings(simulator: Simulator, played: Transcripts) -> None:
 
 def _check_words(simulator: Simulator, played: Transcripts, view: str) -> None:
     """Every host-side method runs, and a log gives back the observations that were played."""
-    records, names = [], simulator.spec.action_names
+    records, names, is_set = [], simulator.spec.action_names, bool(simulator.spec.action_shape)
     for number, mask in enumerate(played.dialogues.mask[:20]):
         turns = []
         for step in range(mask.sum()):
@@ -174,11 +174,12 @@ def _check_words(simulator: Simulator, played: Transcripts, view: str) -> None:
                 "`matches` gives dicts.",
             )
             heard, said = simulator.heard_in_words(state), simulator.act_in_words(act)
-            turns.append(Turn(heard, said, names[act.action]))
+            turns.append(Turn(heard, said, None if is_set else names[act.action]))
         records.append(Record(tuple(turns)))
     _require(simulator.describe_actions().keys() <= {*names}, "Only actions can be described.")
     cls = type(simulator)
-    if (cls.heard_from_words, cls.log_codec) == (Simulator.heard_from_words, Simulator.log_codec):
+    readers = cls.heard_from_words, cls.log_codec
+    if is_set or readers == (Simulator.heard_from_words, Simulator.log_codec):
         return
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "log.jsonl")).write_text(

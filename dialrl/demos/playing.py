@@ -10,6 +10,7 @@ from dialrl.acts import Record, Turn
 from dialrl.backend.draws import seed_key
 from dialrl.core import Simulator
 from dialrl.demos.examples import Examples, joined
+from dialrl.errors import UserError
 from dialrl.training.policies import Handcrafted, Policy
 from dialrl.training.rollout import play, transcribe
 from dialrl.training.streams import Keys, Stream, dialogue_keys
@@ -35,6 +36,8 @@ def demonstrate(simulator: Simulator, dialogues: int, views: tuple[str, ...]) ->
 
 
 def record(simulator: Simulator, policy: Policy, dialogues: int, seed: int) -> Iterator[Record]:
+    if simulator.spec.action_shape:
+        raise UserError("A log holds one action a turn, and this simulator takes a set of them.")
     for first, keys in key_blocks(dialogues, seed):
         block = transcribe(simulator, policy, keys)
         leaves, structure = jax.tree.flatten((block.states, block.acts))
