@@ -13,6 +13,7 @@ from functools import partial, update_wrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dialrl.acts import Act, Condition
 from dialrl.assistant.loading import open_assistant
 from dialrl.backend.runtime import few_collections
 from dialrl.config.compose import compose, resumed
@@ -26,8 +27,15 @@ if TYPE_CHECKING:
     from dialrl.assistant.dialogue import Assistant
 
 __all__ = [
-    *("Act", "Condition", "UserError"),
-    *("batched", "evaluate", "load", "open_runs", "report", "train"),
+    "Act",
+    "Condition",
+    "UserError",
+    "batched",
+    "evaluate",
+    "load",
+    "open_runs",
+    "report",
+    "train",
 ]
 
 _LARGEST_BATCH = 4096

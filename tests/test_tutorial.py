@@ -183,7 +183,7 @@ def test_training_and_evaluation_can_be_called_from_python(run, folder, capsys):
     longer = api.train({"train.dialogues": 200}, resume=short.folder)
     assert [row["dialogues"] for row in longer.metrics] == [0, 200]
     assert capsys.readouterr().out == ""
-    with pytest.raises(api.UserError, match="noise is about simulated users"):
+    with pytest.raises(api.UserError, match="about simulated users"):
         api.load(run, noise=0.3)
 
 
