@@ -26,17 +26,8 @@ from dialrl.runs.records import Row, RunRecord, Summary
 if TYPE_CHECKING:
     from dialrl.assistant.dialogue import Assistant
 
-__all__ = [
-    "Act",
-    "Condition",
-    "UserError",
-    "batched",
-    "evaluate",
-    "load",
-    "open_runs",
-    "report",
-    "train",
-]
+__all__ = ["Act", "Condition", "UserError", "batched", "evaluate", "load", "train"]
+__all__ += ["open_runs", "report"]  # noqa: F822 (imported when first used)
 
 _LARGEST_BATCH = 4096
 

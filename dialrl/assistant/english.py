@@ -5,7 +5,7 @@ def listed(text: str) -> tuple[str, ...]:
     return tuple(" ".join(phrase.split()) for phrase in text.split(",") if phrase.strip())
 
 
-_VERBS = "want, like, have, serve, contain, include, be, eat, fancy, enjoy"
+_VERBS = "want, like, have, serve, contain, include, be, eat, fancy, enjoy, care for"
 _NOTS = "don't, do not, doesn't, does not, won't, will not, wouldn't, shouldn't, should not, can't"
 
 _CUES = {
@@ -99,7 +99,7 @@ _CUES = {
     "around": """around, about, roughly, approximately, approx, close to, circa, ish, or so, ~,
         give or take, more or less""",
     "exactly": "exactly, precisely, equal to, equals, exact",
-    "budget": "budget, spend, pay, afford",
+    "budget": "budget, spend, spending, pay, paying, afford",
     "unparsed": "like that, like this, like it, similar, same, average, best value, good value",
 }
 CUES = {cue: listed(phrases) for cue, phrases in _CUES.items()}

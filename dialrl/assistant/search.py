@@ -153,15 +153,11 @@ class Search:
         if column.kind in ("list", "text") or new.slot == NAME:
             is_replaced = replaces and values_of(old) and values_of(new)
             return None if is_replaced else _without(old, new, opposite_only=True)
-        if not (self.columns.rows(old) & self.columns.rows(new)).any() and (
-            self.columns.rows(new).any() or not was.none_of
-        ):
-            is_interval = bool(was.low and now.high) != bool(was.high and now.low) or not (
-                was.low and was.high
-            )
-            if not (is_interval and _leave_room(was, now)):
-                return None
-        if was.none_of or now.none_of:
+        if was.none_of and (now.none_of or not self.columns.rows(new).any()):
+            return old
+        if not ((self.columns.rows(old) & self.columns.rows(new)).any() or _leave_room(was, now)):
+            return None
+        if was.none_of or now.none_of or any(option.slot != new.slot for option in old.options):
             return old
         if old.otherwise or new.otherwise or was.any_of or now.any_of:
             are_words = not any(value in column.counts for value in (*was.any_of, *now.any_of)[:1])

@@ -24,7 +24,7 @@ from tests.assistant.talking import assistant_on, cases, names, talk, write_tabl
     kayaks => the second cheapest => Dunlin
     kayaks => the lightest that is cheaper than Heron => Curlew
     kayaks => teal | actually white | over 500 | under 400 => Bittern, Curlew, Ibis, Curlew
-    kayaks => not orange | not teal => Bittern, Curlew
+    kayaks => not orange | not teal | not white => Bittern, Curlew
     kayaks => inform(colour!=orange) => Bittern
     kayaks => inform(colour=white|teal, price>=430, price<500) | next => Knot, Loon
     kayaks => under 80 or over 900 | next | next => Curlew, Merlin

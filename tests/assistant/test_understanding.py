@@ -67,6 +67,10 @@ WISHES = {
         teal is out => colour!=teal
         don't show me anything teal => colour!=teal
         with a rudder => rudder=yes
+        any price and rudder => price=dontcare, rudder=yes
+        I don't mind paying up to 380 => price<=380
+        ignore the teal ones => colour!=teal
+        I don't care for teal => colour!=teal
         without any rudder => rudder=no
         rudder: no => rudder=no
         no rudder needed => rudder=dontcare

@@ -11,12 +11,14 @@ from dialrl.assistant.columns import Scale, Wish
 from dialrl.assistant.concepts import CONCEPTS
 from dialrl.assistant.reading import Note, Reading, either, values_of
 from dialrl.assistant.understanding.adjectives import direction
+from dialrl.assistant.understanding.lexicon import PART
 from dialrl.assistant.understanding.logic import goes_on, negation_of
 from dialrl.assistant.understanding.parts import ENTITY, Line, Part
 from dialrl.domains.domain import NAME
 
 _RARE = 0.15  # beside another column's rows, the share below which a column is not asked about
 _MOST_SPELT_OUT = 3  # the values that a keyword is replaced by
+_AFTER_ANY = {"of", "kind of", "sort of", "type", "kind", "number", "amount", "the"}
 _NEEDS = {"needed", "required", "necessary", "essential", "require"}
 _LACKING = re.compile(r".free$|^(is )?non? ")
 _ABSENT = ("no", "none", "0", "not available", "without")
@@ -37,9 +39,9 @@ def read_values(line: Line, reading: Reading) -> None:
             part.values, part.is_keyword = {(NAME, part.text.lower()): 1.0}, True
         slots = named or _meant(part, line)
         wishes = [_wish(part, slot, line) for slot in slots]
-        # `Type 1` and `Type 2` are one list, spread over two columns.
-        is_spread = len({re.sub(r"\d+$", "", line.columns.title(slot)) for slot in slots}) == 1
-        if is_spread or (part.is_keyword and all(_is_prose(slot, line) for slot in slots)):
+        if _is_spread(slots, line) or (
+            part.is_keyword and all(_is_prose(slot, line) for slot in slots)
+        ):
             wishes = [either(wishes)]
         is_entity = part.word.replace(" ", "") in line.lexicon.own_entities
         if (
@@ -49,11 +51,12 @@ def read_values(line: Line, reading: Reading) -> None:
             and not part.before.has("not", "no", "instead")
         ):
             wishes = [wishes[0]._replace(soft=True)]  # among hotels, "a hotel" may be any of them
+        if part.meant:
+            meant = next(value for slot, value in part.values if slot == slots[0])
+            meant = line.columns[slots[0]].spelling(meant)
+            reading.notes.append(Note("misspelt", {"typed": part.text, "value": meant}))
         if len(wishes) == 1 and (scale := line.columns.scales.get(slots[0])) and scale.is_levels:
             wishes = [_from_level(part, wishes[0], scale, line)]
-        elif part.meant:
-            meant = line.columns[slots[0]].spelling(values_of(wishes[0])[0])
-            reading.notes.append(Note("misspelt", {"typed": part.text, "value": meant}))
         part.become(wishes)
 
 
@@ -139,7 +142,7 @@ def _meant(part: Part, line: Line) -> list[str]:
     for concept, ranks in columns.concepts.items():
         if word in english.listed(CONCEPTS[concept].after):
             slots = [slot for slot in ranks if slot in slots] or slots
-    if len({re.sub(r"\d+$", "", columns.title(slot)) for slot in slots}) == 1:
+    if _is_spread(slots, line):
         return slots
     slots.sort(key=lambda slot: (slot not in columns.asked_as, -counts[slot]))
     for slot in slots:  # it is plain which is meant if each rival is rare, or nearly the same rows
@@ -150,6 +153,11 @@ def _meant(part: Part, line: Line) -> list[str]:
         ):
             return [slot]
     return slots[:4]
+
+
+def _is_spread(slots: list[str], line: Line) -> bool:
+    """Whether columns are one list, as `Type 1` and `Type 2` are."""
+    return len({re.sub(r"\d+$", "", line.columns.title(slot)) for slot in slots}) == 1
 
 
 def _is_prose(slot: str, line: Line) -> bool:
@@ -244,78 +252,74 @@ def _having(slot: str, part: Part, line: Line) -> Wish | None:
 
 
 def _read_indifference(cue: Part, line: Line, reading: Reading) -> None:
-    for step in ("after", "before"):
-        listed = list(_listed(cue, step))
-        if cue.has("any") and step == "before" and (cue.after.wishes or ENTITY in cue.after.lead):
-            return
+    """Of the columns or values after a cue such as "any", or else of those before it."""
+    is_article = cue.has("any") and (cue.after.wishes or ENTITY in cue.after.lead)
+    for step in ("after",) if is_article else ("after", "before"):
+        listed = list(_listed(cue, step, line))
         if columns := [part for part in listed if part.columns and not part.wishes]:
-            flags = line.columns.flags
-            is_wish = cue.before.has("not", "no") or ENTITY in listed[-1].after.lead[:1]
-            if cue.has("any") and is_wish and columns[0].columns.keys() & flags.keys():
-                return  # "without any parking", "any Netflix show"
-            for part in columns:
-                best = max(part.columns.values())
-                slots = [
-                    slot
-                    for slot, p in part.columns.items()
-                    if p == best or (p > 0.85 and slot in line.columns.asked_as)
-                ]
-                reading.wishes += [Wish(slot, None) for slot in slots]
-            last = listed[-1]
-            cue.absorb(*listed)
-            if (
-                step == "after"
-                and last.after.has("but")
-                and {w.slot for w in last.after.after.wishes} & {*slots}
-            ):
-                last.after.cues = (
-                    frozenset({"not"}) if values_of(last.after.after.wishes[0]) else last.after.cues
-                )
-            return cue.remove()
-        values = [part for part in listed if part.wishes]
-        is_choice = any(part.has("or") for part in listed) or cue.word in (
-            "no matter",
-            "regardless",
-        )
-        # To "Which area?", "don't care, cheap" answers first and then wishes, comma or not.
-        is_answer = line.asked and re.search("care|matter", cue.word) and listed[:1] == values[:1]
-        is_answer = is_answer and step == "after" and not {"if"} & {*cue.after.lead}
-        if cue.has("relax") and values and not (is_choice or is_answer):
-            reading.withdrawn += [wish for part in values for wish in part.wishes]
-            cue.absorb(*listed)
-            return cue.remove()
+            return _relax(cue, listed, columns, line, reading)
+        if cue.has("relax") and any(part.wishes for part in listed):
+            return _withdraw(cue, listed, line, reading)
     return None
 
 
-def _listed(cue: Part, step: str) -> Iterator[Part]:
+def _relax(
+    cue: Part, listed: list[Part], columns: list[Part], line: Line, reading: Reading
+) -> None:
+    following, asked_about = listed[-1].after, line.columns.asked_as
+    is_wish = cue.before.has("not", "no") or ENTITY in following.lead[:1]
+    if cue.has("any") and is_wish and columns[0].columns.keys() & line.columns.flags.keys():
+        return  # "without any parking", "any Netflix show"
+    slots = [
+        slot
+        for part in columns
+        for slot, p in part.columns.items()
+        if p == max(part.columns.values()) or (p > PART and slot in asked_about)
+    ]
+    reading.wishes += [Wish(slot, None) for slot in slots]
+    excepted = following.after.wishes if following.has("but") else []
+    if any(wish.slot in slots and values_of(wish) for wish in excepted):  # "any colour but red"
+        following.cues = frozenset({"not"})
+    cue.absorb(*listed)
+    cue.remove()
+
+
+def _withdraw(cue: Part, listed: list[Part], line: Line, reading: Reading) -> None:
+    """Takes back earlier wishes, as "I don't mind peanuts" does."""
+    wishes = [wish for part in listed for wish in part.wishes]
+    are_values = all(map(values_of, wishes))
+    # These are wishes after all: "I don't mind red or blue", "I don't mind paying up to 300".
+    is_wish = any(part.has("or") for part in listed) or cue.word in ("no matter", "regardless")
+    is_wish = is_wish or ("mind" in cue.word and not are_values)
+    # To "Which area?", "don't care, cheap" answers first and then wishes, comma or not.
+    is_followed = cue.after.wishes and "if" not in cue.after.lead
+    is_answer = line.asked and is_followed and re.search("care|matter", cue.word)
+    if are_values and cue.word in ("forget", "ignore", "remove", "drop") and cue.after.wishes:
+        cue.cues = frozenset({"not"})
+    elif not (is_wish or is_answer):
+        reading.withdrawn += wishes
+        cue.absorb(*listed)
+        cue.remove()
+
+
+def _listed(cue: Part, step: str, line: Line) -> Iterator[Part]:
     """The columns or values next to a cue on one side, with the joints between them."""
-    part, joints = getattr(cue, step), list[Part]()
+    part, joints, is_forward = getattr(cue, step), list[Part](), step == "after"
     while part.has("about", "colon", "question") or (
-        step == "after" and part.has("<=", "budget") and not part.columns
+        is_forward and part.has("<=", "budget") and not part.columns
     ):
         joints, part = [*joints, part], getattr(part, step)
-    is_value = bool(part.wishes)
-    if (
-        step == "after"
-        and cue.has("any")
-        and (
-            part.lead
-            and not set(part.lead)
-            <= {"of", "kind of", "sort of", "type", "kind", "number", "amount", "the"}
-        )
-    ):
+    if is_forward and cue.has("any") and not _AFTER_ANY.issuperset(part.lead):
         return
+    is_value = bool(part.wishes)
     while part.wishes if is_value else part.columns and not part.wishes:
         yield from (*joints, part)
         joint = getattr(part, step)
         joints, part = [joint], getattr(joint, step)
-        if joint.has("<=") and step == "after" and part.has("stop", "comma", "and"):
+        if is_forward and joint.has("<=") and part.has("stop", "comma", "and"):
             yield joint  # "forget the price limit"
-        # After a comma or "and", a column that may be wished for, such as parking, is a new wish.
-        is_new = part.lead and set(part.lead) - {"the"}
-        if (
-            not joint.has("or", "and", "comma")
-            or is_new
-            or (joint.has("comma") and (step == "before" or not goes_on(part)))
-        ):
+        # "Any price and parking" wants parking.
+        is_flag = cue.has("any") and joint.has("and") and part.columns.keys() & line.columns.flags
+        is_listed = joint.has("or", "and") or (is_forward and joint.has("comma") and goes_on(part))
+        if is_flag or not is_listed or set(part.lead) - {"the"}:
             return
