@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dialrl.acts import Act, Condition
+from dialrl.analysis.report import open_runs, report
 from dialrl.assistant.loading import open_assistant
 from dialrl.backend.runtime import few_collections
 from dialrl.config.compose import compose, resumed
@@ -26,8 +27,17 @@ from dialrl.runs.records import Row, RunRecord, Summary
 if TYPE_CHECKING:
     from dialrl.assistant.dialogue import Assistant
 
-__all__ = ["Act", "Condition", "UserError", "batched", "evaluate", "load", "train"]
-__all__ += ["open_runs", "report"]  # noqa: F822 (imported when first used)
+__all__ = [
+    "Act",
+    "Condition",
+    "UserError",
+    "batched",
+    "evaluate",
+    "load",
+    "open_runs",
+    "report",
+    "train",
+]
 
 _LARGEST_BATCH = 4096
 
