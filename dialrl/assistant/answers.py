@@ -25,6 +25,8 @@ class Answer(NamedTuple):
 
 
 class Answers:
+    """Each kind of answer, with the rows that "it" and "the first one" mean afterwards."""
+
     def __init__(self, hearing: Hearing, wording: Wording) -> None:
         self.hearing, self.say = hearing, wording
         self.columns, self.domain = hearing.columns, hearing.domain

@@ -95,6 +95,8 @@ class Assistant:
 
 
 class Dialogue:
+    """One user's dialogue. Give it one turn at a time, in words or in acts."""
+
     def __init__(self, assistant: Assistant, seed: int, number: int) -> None:
         self.assistant, self.seed, self.number, self.today = assistant, seed, number, date.today()
         self.rows: tuple[int, ...] = ()  # the numbers of the latest reply's rows

@@ -32,6 +32,8 @@ class _RangeOf(str):
 
 
 class Hearing:
+    """Knows a domain's spelling of each slot and value, and what they want of the cells."""
+
     def __init__(self, columns: Columns) -> None:
         self.columns, self.domain = columns, columns.domain
         self._values = {

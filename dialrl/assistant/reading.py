@@ -32,6 +32,8 @@ class Step(NamedTuple):
 
 @dataclass
 class Reading:
+    """All that one line says."""
+
     kind: str | None = None  # of the user's act; None if nothing was understood
     cues: frozenset[str] = frozenset()
     wishes: list[Wish] = field(default_factory=list)

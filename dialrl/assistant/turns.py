@@ -17,6 +17,8 @@ _NOT_STATING = ("confirm", "deny")  # acts whose values are no wishes
 
 
 class Turns:
+    """Typed wishes lead and the tracker follows them. With acts it is the other way round."""
+
     def __init__(self, conversation: Conversation, tracking: Tracking) -> None:
         self.conversation, self.tracking = conversation, tracking
         self.hearing, self.columns = conversation.hearing, conversation.columns

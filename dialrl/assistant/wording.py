@@ -77,6 +77,8 @@ _LONGEST_FACT = 120  # characters of a cell that an offer quotes
 
 
 class Wording:
+    """Call it with the name of a template and its fields."""
+
     def __init__(self, columns: Columns, templates: Mapping[str, str] | None = None) -> None:
         self.columns, self.domain = columns, columns.domain
         self.price = columns.of_concept("price")

@@ -10,6 +10,8 @@ from dialrl.assistant.understanding.logic import negation_of
 from dialrl.assistant.understanding.parts import Line, Part
 from dialrl.domains.domain import NAME
 
+_BEFORE_ITS_COLUMN = {"of", "number", "amount", "in", "the", "possible", "total"}
+
 
 def read_degrees(line: Line, reading: Reading, has_offer: bool) -> None:
     for part in line:
@@ -55,15 +57,7 @@ def _graded(part: Part, degree: Degree, line: Line) -> str | None:
     )
     for side in (part.after, part.before):
         named = {slot: p for slot, p in side.columns.items() if slot in scales and not side.values}
-        if side is part.after and not set(side.lead) <= {
-            "of",
-            "number",
-            "amount",
-            "in",
-            "the",
-            "possible",
-            "total",
-        }:
+        if side is part.after and not _BEFORE_ITS_COLUMN.issuperset(side.lead):
             continue
         if side is part.before and (
             side.before.has("any", "relax") or {"a", "an", "with"} & {*part.lead}

@@ -21,10 +21,14 @@ _TOKEN = re.compile(
 )
 _QUOTED = re.compile(r"""(?<!\w)["'\u201c\u2018]([^"\u201c\u201d]{1,200}?)["'\u201d\u2019](?!\w)""")
 _ARTICLES = {"a", "an", "some", "any", "with", "without", "no"}
+_PREPOSITIONS = {"with", "for", "in", "by", "from"}
+_AROUND_A_TYPO = ((-1, 1), (0, 2), (-1, 0), (0, 1), (0, 0))  # runs of parts, the longest first
 _BEFORE_A_NAME = {"of", "is", "does", "was", "did", "than", "about", "for", "has"}
 
 
 class Cutter:
+    """Cuts one line. `asked` is the column of the open question."""
+
     def __init__(self, text: str, lexicon: Lexicon, asked: str | None) -> None:
         self.text, self.lexicon, self.columns, self.asked = text, lexicon, lexicon.columns, asked
         self._tokens = [found.span() for found in _TOKEN.finditer(text)]
@@ -192,25 +196,13 @@ class Cutter:
             is_noun = (part.columns or part.degree) and not part.values
             if part.is_unknown or is_model or is_noun:
                 yield other
-            elif not part.has("function", "and") or part.word in (
-                "with",
-                "for",
-                "in",
-                "by",
-                "from",
-            ):
+            elif not part.has("function", "and") or part.word in _PREPOSITIONS:
                 return
 
     def _with_typos(self, parts: list[Part]) -> list[Part]:
         at = 0
         while at < len(parts):
-            for first, last in (
-                (at - 1, at + 1),
-                (at, at + 2),
-                (at - 1, at),
-                (at, at + 1),
-                (at, at),
-            ):
+            for first, last in np.add(_AROUND_A_TYPO, at).tolist():
                 run = parts[max(first, 0) : last + 1]
                 is_run = len(run) == last - first + 1 and parts[at].is_unknown
                 is_run = is_run and not any(

@@ -60,6 +60,8 @@ def known_english() -> English:
 
 
 class Lexicon:
+    """Titles, values and names by their `key_of`, each with the confidence in it."""
+
     def __init__(self, columns: Columns) -> None:
         self.columns, self.domain = columns, columns.domain
         self.entities = self._entities()

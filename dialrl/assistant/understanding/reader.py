@@ -27,6 +27,8 @@ _BEFORE_A_CHECK = {"is", "does", "was", "did", "has", "are", "do"}
 
 
 class Understanding:
+    """It holds nothing of any dialogue, so dialogues and threads share it."""
+
     def __init__(self, columns: Columns) -> None:
         self.columns, self.lexicon = columns, Lexicon(columns)
 
@@ -41,6 +43,8 @@ class Understanding:
 
 
 class _Reader:
+    """Reads one line. The constructor lists the steps."""
+
     def __init__(self, line: Line, context: Context, today: date) -> None:
         self.line, self.context, self.columns = line, context, line.columns
         self.reading = reading = Reading()

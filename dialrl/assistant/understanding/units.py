@@ -21,6 +21,8 @@ Span = tuple[float, float]  # a number's first and last point on a scale: a year
 
 
 class Units:
+    """Converts the quantities of one line, and notes each unit that it had to assume."""
+
     def __init__(self, line: Line, reading: Reading, today: date) -> None:
         self.line, self.reading, self.today = line, reading, today
         self.columns, self.scales = line.columns, line.columns.scales

@@ -8,7 +8,7 @@ import numpy as np
 from dialrl.acts import Bound, Condition
 from dialrl.assistant import english
 from dialrl.assistant.columns import Scale, Wish
-from dialrl.assistant.concepts import CONCEPTS
+from dialrl.assistant.concepts import CONCEPTS, Degree
 from dialrl.assistant.reading import Note, Reading, either, values_of
 from dialrl.assistant.understanding.adjectives import direction
 from dialrl.assistant.understanding.lexicon import PART
@@ -26,6 +26,8 @@ _ABSENT = ("no", "none", "0", "not available", "without")
 
 def read_values(line: Line, reading: Reading) -> None:
     for part in line:
+        if part.degree and not part.values:
+            _read_as_word(part, part.degree, line)
         if not part.values or part.number:
             continue
         is_beside = part.degree and any(slot in line.columns.scales for slot in part.after.columns)
@@ -58,6 +60,16 @@ def read_values(line: Line, reading: Reading) -> None:
         if len(wishes) == 1 and (scale := line.columns.scales.get(slots[0])) and scale.is_levels:
             wishes = [_from_level(part, wishes[0], scale, line)]
         part.become(wishes)
+
+
+def _read_as_word(part: Part, degree: Degree, line: Line) -> None:
+    """An adjective that grades no column may be part of a value, as in `modern european`."""
+    is_graded = any(line.columns.of_concept(concept) for concept, _ in degree.senses)
+    is_graded = is_graded or not line.columns.scales.keys().isdisjoint(part.after.columns)
+    if degree.form == "plain" and not (is_graded or degree.is_praise):
+        found = line.lexicon.containing(part.text).items()
+        part.values = {item: p for item, p in found if line.lexicon.is_category(item[0])}
+        part.is_keyword = bool(part.values)
 
 
 def _from_level(part: Part, wish: Wish, scale: Scale, line: Line) -> Wish:
