@@ -126,6 +126,10 @@ class DQN(Agent, kw_only=True):
     ) -> dict[str, Float[Array, "actions"]]:
         return {"Q": self.q_values(weights, observation.views)}
 
+    def offline_q(self, weights: Network, observation: Observation) -> tuple[Array, Array]:
+        scale = 1 if self.normalise_rewards else self.spec.success_reward
+        return self.q_values(weights, observation.views) / scale, observation.legal
+
     def explore(
         self,
         learner: Learner,

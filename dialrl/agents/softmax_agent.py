@@ -148,6 +148,10 @@ class SoftmaxAgent(Agent, kw_only=True):
         """The policy as the losses see it. Acting obeys the mask whatever `mask_softmax` says."""
         return losses.log_policy(logits, legal) if self.mask_softmax else jax.nn.log_softmax(logits)
 
+    @property
+    def acts_at_random(self) -> bool:
+        return self.test_action == "sample"
+
     def act(
         self, weights: Network, memory: None, observation: Observation, key: Key
     ) -> tuple[Int[Array, ""], None]:

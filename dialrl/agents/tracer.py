@@ -12,12 +12,14 @@ from jaxtyping import Array, Float
 
 from dialrl.agents import losses
 from dialrl.agents.losses import PerTurn, Scores
-from dialrl.agents.parts.networks import Network
+from dialrl.agents.parts.networks import Network, dense, features
 from dialrl.agents.parts.packing import Batch, Turns
 from dialrl.agents.parts.sparse import Outputs, Terms, summed_gradients
 from dialrl.agents.returns import discounted_sum
 from dialrl.agents.softmax_agent import Model, SoftmaxAgent
-from dialrl.core import Statistics, static
+from dialrl.core import Observation, Statistics, static
+
+_TEMPERATURE = 0.02  # of `offline_q`, in successes
 
 
 class Objectives(NamedTuple):
@@ -95,3 +97,12 @@ class TRACER(SoftmaxAgent, kw_only=True):
     def new_model(self, weights: Network) -> Model:
         average = jax.tree.map(jnp.copy, weights) if self.trust_region else None
         return super().new_model(weights)._replace(average=average)
+
+    def offline_q(self, weights: Network, observation: Observation) -> tuple[Scores, Array]:
+        """A policy with an entropy bonus implies Q = V + temperature * log pi."""
+        shared, legal = features(weights, observation.views["belief"]), observation.legal
+        log_pi = losses.log_policy(dense(weights["policy"], shared), legal)
+        critic = dense(weights["critic"], shared)  # V, or in a subclass Q
+        value = (jax.lax.stop_gradient(jnp.exp(log_pi)) * critic).sum(-1, keepdims=True)
+        scale = 1 if self.normalise_rewards else self.spec.success_reward
+        return value / scale + _TEMPERATURE * jnp.where(legal, log_pi, 0), legal
