@@ -83,20 +83,26 @@ def _class(group: str, name: str, base: str) -> Any:
     where = f"{group}={name} has _target_: {target}"
     if not all(map(str.isidentifier, (*module.split("."), attribute))):
         raise UserError(f"{where}. Write it as MODULE.CLASS, such as my_agents.PPO.")
+    found = import_from(module, attribute, where)
+    if not (isinstance(found, type) and issubclass(found, resolve_name(f"dialrl.core:{base}"))):
+        raise UserError(f"{where}, which is not a subclass of dialrl.core.{base}.")
+    return found
+
+
+def import_from(module: str, attribute: str, where: str) -> Any:
+    """What a user named in a module of theirs. `where` begins the message if it is missing."""
     try:
         imported = resolve_name(f"{module}:")
     except ModuleNotFoundError as error:
         if not f"{module}.".startswith(f"{error.name}."):
             raise  # the user's module was found, and one of its own imports failed
         raise UserError(
-            f"{where}, but there is no module {error.name}. Install it, or put it beside the"
-            " config folder."
+            f"{where}, but there is no module {error.name}. Install it, or put it in the"
+            " working folder or beside the config folder."
         ) from None
     if (found := getattr(imported, attribute, None)) is None:
         hint = suggestion(attribute, dir(imported))
         raise UserError(f"{where}, but {module} has no {attribute}.{hint}")
-    if not (isinstance(found, type) and issubclass(found, resolve_name(f"dialrl.core:{base}"))):
-        raise UserError(f"{where}, which is not a subclass of dialrl.core.{base}.")
     return found
 
 

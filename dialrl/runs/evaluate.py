@@ -1,13 +1,13 @@
 """Scoring a checkpoint, a fixed policy or a function, from a checked config of `dialrl eval`."""
 
 import csv
-import importlib
 import io
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -20,7 +20,7 @@ from dialrl.runs.policies import LoadedPolicy
 from dialrl.runs.records import Config, Row, Summary
 from dialrl.runs.resume import changed_modules
 from dialrl.runs.summaries import Origin
-from dialrl.text import some, suggestion, tidy
+from dialrl.text import some, tidy
 
 if TYPE_CHECKING:
     from dialrl.core import Outcome, Simulator
@@ -186,18 +186,11 @@ def load_function(name: str) -> Callable[..., Any]:
         raise UserError(f"Cannot read policy={name}. Write it as my_module:my_function.")
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
-    try:
-        imported = importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        if not f"{module}.".startswith(f"{error.name}."):
-            raise  # the module was found, and one of its own imports failed
-        raise UserError(f"policy={name}: no module {error.name} is here or installed.") from None
-    own_file, found = folder / f"{module}.py", Path(getattr(imported, "__file__", None) or "")
-    if own_file.is_file() and not (found.is_file() and found.samefile(own_file)):
+    spec = find_spec(module) if (own_file := folder / f"{module}.py").is_file() else None
+    if spec and Path(spec.origin or "").resolve() != own_file.resolve():
         raise UserError(f"policy={name}: Python has another module {module}. Rename {own_file}.")
-    if not callable(function := getattr(imported, attribute, None)):
-        hint = suggestion(attribute, (each for each in dir(imported) if each != attribute))
-        raise UserError(f"policy={name}: {module} has no function {attribute}.{hint}")
+    if not callable(function := registry.import_from(module, attribute, f"You gave policy={name}")):
+        raise UserError(f"policy={name} is not a function. Name one that takes an observation.")
     return function
 
 

@@ -250,7 +250,7 @@ def test_a_function_meets_the_same_users_and_gets_the_same_files(dialrl, base):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("policy=my_policy:chose", "has no function chose. Did you mean choose?"),
+        ("policy=my_policy:chose", "has no chose. Did you mean choose?"),
         ("policy=nowhere:choose", "no module nowhere"),
         ("policy=nowhere.py:choose", "no file nowhere.py"),
         ("policy=my_policy.py", "Write it as my_module:my_function"),
