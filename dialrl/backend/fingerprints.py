@@ -101,9 +101,14 @@ class _Walk:
         if id(value) in self._open:
             return "..."
         self._open.add(id(value))
-        said = f"{self._name(type(value))}({self._content(value)})"
-        self._open.remove(id(value))
-        return said
+        try:
+            return f"{self._name(type(value))}({self._content(value)})"
+        except Exception as error:  # a user's object may raise when it is looked at
+            if self._stop_outside:
+                raise _Outside from error
+            return type(value).__qualname__
+        finally:
+            self._open.remove(id(value))
 
     def _content(self, value: Any) -> str:
         if isinstance(value, Enum):
@@ -136,6 +141,8 @@ class _Walk:
         if dataclasses.is_dataclass(value):
             return self._value([getattr(value, f.name, None) for f in dataclasses.fields(value)])
         if hasattr(value, "dtype") and hasattr(value, "tobytes"):
+            if getattr(value.dtype, "hasobject", False):  # its bytes are addresses
+                return self._value(value.tolist())
             return f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
         if self._is_read(_module_of(value)):
             return self._value(getattr(value, "__dict__", None))

@@ -156,6 +156,18 @@ def test_a_patch_to_a_library_is_a_users_code(monkeypatch):
     assert list(outside_code(losses.log_policy)) == [__name__]
 
 
+def test_any_object_of_a_users_has_a_steady_digest():
+    class Touchy:
+        def __getattr__(self, name):
+            raise RuntimeError(name)
+
+    def digest(word):
+        held = Touchy(), np.array([[word]], object), np.random.default_rng()
+        return outside_code(lambda: held)
+
+    assert digest("a" * 99) == digest("".join("a" * 99)) != digest("b")
+
+
 class Shop(PyTreeNode):
     domain: Domain = static()
 

@@ -149,7 +149,7 @@ def test_64_bit_jax_trains_the_same_policy():
 def as_on_a_gpu(monkeypatch):
     def switch():
         monkeypatch.setattr(native, "is_cpu", lambda: False)
-        quickest = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+        quickest = native.compiler_options(0)
         monkeypatch.setattr(native, "compiler_options", lambda effort: quickest)
         configure_jax()
 
