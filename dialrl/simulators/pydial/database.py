@@ -9,7 +9,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, UInt32
 
 from dialrl.backend.draws import Draws
 from dialrl.domains.domain import Domain
-from dialrl.domains.goals import CONDITIONS, conditions_of
+from dialrl.domains.goals import conditions_of
 from dialrl.simulators.arrays import Flag, Index, add_at, table
 from dialrl.simulators.pydial.acts import DONTCARE, EMPTY, GIVEN, NOT_AVAILABLE
 from dialrl.simulators.pydial.ontology import Room, informable_names
@@ -18,7 +18,6 @@ Rows = UInt32[Array, "words"]
 Constraints = Int[Array, "search"]  # a value for each search slot, or EMPTY
 
 WORD = 32
-SPARES = CONDITIONS
 _BITS = np.uint32(1) << np.arange(WORD, dtype=np.uint32)
 
 

@@ -16,11 +16,13 @@ def traces(reference, real_data):
     return read_traces(reference / "pydial_traces.jsonl.gz")
 
 
+@pytest.mark.slow
 def test_every_recorded_dialogue_replays(traces):
     assert len(traces) == 210
     assert [difference for difference in replay(traces) if difference] == []
 
 
+@pytest.mark.slow
 def test_the_replay_notices_a_recording_that_was_changed(traces):
     changed = [copy.deepcopy(traces[0]) for _ in range(5)]
     changed[0]["turns"][1]["belief"][0][1] -= 0.001
@@ -33,6 +35,7 @@ def test_the_replay_notices_a_recording_that_was_changed(traces):
         assert cause in difference
 
 
+@pytest.mark.slow
 def test_fixed_policies_score_as_they_do_in_the_original(reference, real_data):
     rows = compare(reference / "pydial_env.json")
     assert len({row.task for row in rows}) == 32
