@@ -52,7 +52,7 @@ agreement: $(INSTALLED)
 pairs: $(INSTALLED)
 	$(BIN)/python -m scripts.check_pairs $(ARGS)
 
-bench: $(INSTALLED)
+bench: $(TOOLS)
 	$(BIN)/python -m scripts.bench $(ARGS)
 
 # Every figure of both papers, and the benchmark. Run again, it goes on where it stopped.

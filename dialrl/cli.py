@@ -24,6 +24,7 @@ COMMANDS = {
     "inspect": "Draw what a policy and its hidden states have learned",
     "report": "Make tables, plots and one HTML page from runs and sweeps",
     "chat": "Talk to a policy",
+    "serve": "Let people talk to a policy over HTTP, and rate it",
     "domain": "Check and describe a table or another domain",
     "data": "Download the real benchmark data, with `dialrl data fetch`",
     "completion": "Print the shell code for tab completion",

@@ -22,7 +22,9 @@ from dialrl.commands.chat import _append
 from dialrl.config.compose import compose
 from dialrl.demos import jsonl
 from dialrl.runs.policies import load_policies
+from dialrl.runs.records import read_summary
 from dialrl.training.evaluate import transcribe_tests
+from scripts.serve_users import Client, serving
 
 ROOT = Path(__file__).parents[1]
 
@@ -54,7 +56,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def printed(folder):
-    text = "".join(map(run_shell, blocks("tutorial.md", "sh")))
+    text = "".join(map(run_shell, blocks("tutorial.md", "sh")[:-2]))
     assert (folder / "hotels.csv").read_bytes() == (ROOT / "examples/hotels.csv").read_bytes()
     (folder / "hotels.csv").unlink()  # all that follows must work without the table
     return text
@@ -86,6 +88,24 @@ def test_the_tutorial_goes_from_a_table_to_a_good_policy_and_a_phone_number(prin
     name, phone = re.search(r"The phone number of (.*) is (.*)\.", printed).groups()
     table = (ROOT / "examples/hotels.csv").read_text()
     assert re.search(rf"^{name},\w+,Centre,.*,yes,{phone},", table, re.MULTILINE)
+
+
+@pytest.mark.slow
+def test_the_tutorial_goes_on_to_serve_rate_and_learn(run):
+    serve, learn = blocks("tutorial.md", "sh")[-2:]
+    assert serve.startswith("dialrl serve ")
+    with serving(*serve.split()[2:]) as url:
+        post = Client(url).post
+        path = f"/dialogues/{post('/dialogues', {})['id']}"
+        for line in ("a guest house under 90", "show me one", "thanks, bye"):
+            post(f"{path}/turns", {"text": line})
+        post(f"{path}/rating", {"success": True})
+
+    assert re.search(r"outputs/hotels, explore=0.2 +1 +1 +0 +1.000", run_shell(learn))
+    before, after = (read_summary(each) for each in (run, run.with_name("hotels2")))
+    assert (after["dialogues"], after["logs"]["successes"]) == (1, 1)
+    assert after["success"] >= 0.9
+    assert after["per_seed"][0]["weights"] != before["per_seed"][0]["weights"]
 
 
 def test_given_the_same_user_acts_the_api_says_what_the_evaluator_said(run, assistant):

@@ -129,6 +129,9 @@ class SlotQ(Agent, kw_only=True):
     ) -> dict[str, Scores]:
         return {"Q": self.q_values(weights, observation.views)}
 
+    def offline_q(self, weights: Network, observation: Observation) -> tuple[Scores, Legal]:
+        return self.q_values(weights, observation.views), self._choices(*observation)
+
     def explore(
         self,
         learner: Learner,

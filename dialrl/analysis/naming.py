@@ -14,7 +14,7 @@ _METHOD = ("algo", "demos", "demos.use")
 _BARE = ("algo", "domain", "sim")  # their values speak for themselves
 # These are named only where nothing else tells two results apart, in this order.
 _LAST_RESORTS = ("kind", "test_dialogues", "train.test_every", "checkpoint", "dialrl", "run")
-_DIGESTS = ("init", "code.", "sim.code.", "domain.hash", "demos.digest", "dialrl")
+_DIGESTS = ("init", "code.", "sim.code.", "domain.hash", "demos.digest", "dialrl", "logs")
 
 
 def group(runs: list[RunRecord]) -> list[Result]:
@@ -76,7 +76,7 @@ def _name_methods(results: list[Result]) -> None:
                 for rivals in split(alike, lambda each: each.environment)
             )
         ) - {*_LAST_RESORTS}
-        keys |= {"init"}
+        keys |= {"init", "logs"}
         transfer = _transfer_keys(alike)
         for result in alike:
             settings = result.method_settings
@@ -151,7 +151,7 @@ def _differing(settings: list[Settings]) -> set[str]:
 
 def _phrase(settings: Settings, keys: Iterable[str]) -> str:
     def word(key: str, value: str) -> str:
-        if key.startswith(_DIGESTS) and not value.startswith("unknown"):
+        if key.startswith(_DIGESTS) and not (value.startswith("unknown") or "logs." in key):
             value = "+".join(digest[:6] for digest in value.split("+")[:2])
         return value if key in _BARE else f"{key}={value}"
 

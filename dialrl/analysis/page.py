@@ -89,7 +89,7 @@ def page(
             _table(table, results),
             f"<p><small>{escape(table.caption)}<br>{' '.join(downloads)}</small></p>",
             *figures,
-            "<h2>The command behind each result</h2>",
+            "<h2>The command behind each result</h2>" * bool(results),
             *(_origin(at, result, out) for at, result in enumerate(results)),
             f"<script>{_SCRIPT}</script></html>\n",
         ]
@@ -105,9 +105,11 @@ def _table(table: Table, results: list[Result]) -> str:
 
     header = row("th", [f"<button>{escape(name)}</button>" for name in table.header])
     body = []
-    for at, (result, (name, *rest)) in enumerate(zip(results, table.rows, strict=True)):
-        cells = [f'<a href="#result-{at}">{escape(name)}</a>', *map(escape, rest)]
-        marked = "" if result.finished else ' class="unfinished"'
+    for at, texts in enumerate(table.rows):
+        cells = list(map(escape, texts))
+        if results:  # a user trial has none
+            cells[0] = f'<a href="#result-{at}">{cells[0]}</a>'
+        marked = ' class="unfinished"' if results and not results[at].finished else ""
         body.append(f"<tr{marked}>{row('td', cells)}</tr>")
     return (
         f'<div class="scroll"><table><thead><tr>{header}</tr></thead>'

@@ -246,6 +246,7 @@ def _method_settings(run: RunRecord) -> Settings:
     training = summary["training"] or {}
     sections = {key: training.get(key) or {} for key in ("algo", "train", "demos", "code")}
     sections["code"] = sections["code"] | (summary["code"] or {})
+    sections["logs"] = training.get("logs") or {}
     found = {key.removesuffix(".name"): value for key, value in flattened(sections).items()}
     for key in ("train.noise_range", "train.test_dialogues", "train.save_every"):
         found.pop(key, None)
@@ -259,7 +260,7 @@ def _method_settings(run: RunRecord) -> Settings:
     }
     if summary["kind"] == "eval" and training:
         found["train.dialogues"] = summary["dialogues"]
-        if not summary["train_task"]:  # the first release did not record how it was trained
+        if not (summary["train_task"] or sections["logs"]):  # the first release left that out
             found |= {"checkpoint": summary["checkpoint"], "run": str(run.folder.absolute())}
             found["train_noise"] = summary["train_noise"]
     if found.get("demos") == "none":

@@ -1,7 +1,8 @@
 """The compiled side of a live dialogue: the evaluator's own tracker, policy and action mapping."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +11,7 @@ from jaxtyping import Array, Bool, Int, PyTree, UInt32
 
 from dialrl.acts import Act, Condition, Heard, Value
 from dialrl.backend.draws import Key, seed_key
-from dialrl.backend.programs import cached_jit
+from dialrl.backend.programs import cached_jit, on_device
 from dialrl.domains.column import Rows
 from dialrl.domains.goals import conditions_of
 from dialrl.errors import UserError
@@ -19,13 +20,14 @@ from dialrl.simulators.pydial.acts import EMPTY, NBest, SystemAct
 from dialrl.simulators.pydial.simulator import PyDial
 from dialrl.simulators.pydial.system.system import PyDialSystem
 from dialrl.simulators.pydial.system.tracker import Tracker
-from dialrl.training.lanes import turn_keys
+from dialrl.training.lanes import Layout, turn_keys
 from dialrl.training.policies import Policy
 from dialrl.training.streams import Stream, dialogue_keys
 
 PADDING = 16  # of hypotheses and of items, so that one compiled program serves nearly all turns
 
 Spare = tuple[str, Condition]  # a search slot, and a condition that one of its spare codes means
+Packed = Int[Array, "words"]  # a `_State`
 
 
 class Decision(NamedTuple):
@@ -55,6 +57,16 @@ class Player:
             for spare, condition in enumerate(conditions)
         }
 
+        self.layout, self._programs = _layout(system, policy), dict[tuple, Callable]()
+
+    def call(self, function: cached_jit, *arguments: Any, shape: tuple = ()) -> Any:
+        """It finds the program once for each `shape`, since that takes longer than to run it."""
+        if (function, shape) not in self._programs:
+            tables = self.system, self.policy
+            program = function.program(*tables, *arguments, layout=self.layout)
+            self._programs[function, shape] = partial(program.callable(), on_device(tables))
+        return self._programs[function, shape](*arguments)
+
     def track(self, seed: int, number: int) -> "Tracking":
         return Tracking(self, seed, number)
 
@@ -65,14 +77,21 @@ class Tracking:
     def __init__(self, player: Player, seed: int, number: int) -> None:
         self.player, self.codec = player, player.codec.with_spares(player.spares)
         self._spares, self._bound = player.spares, dict[Spare, UInt32[Array, "words"]]()
-        self._state = _open(player.system, player.policy, seed_key(seed), np.uint32(number))
+        self._state = player.call(
+            _open, dialogue_keys(seed_key(seed), Stream.TESTS, np.uint32(number))
+        )
+        self._accepted: tuple[np.ndarray, ...] = ()  # each search slot's code, and its belief
+
+    @property
+    def _tracker(self) -> Tracker:
+        return self.player.layout.unpack(np.asarray(self._state)).tracker
 
     def bind(self, conditions: dict[Spare, Rows]) -> None:
         """Give each condition a code, taking those that the tracker believes least."""
         player, spares, bound = self.player, dict(self._spares), dict(self._bound)
         for wish, rows in conditions.items():
             if wish not in spares:
-                mass = np.asarray(self._state.tracker.search.mass)[player.slots.index(wish[0])]
+                mass = self._tracker.search.mass[player.slots.index(wish[0])]
                 held = {spare: old for old, spare in spares.items() if old[0] == wish[0]}
                 free = [
                     k for k in range(player.spare_rows.shape[1]) if held.get(k) not in conditions
@@ -97,15 +116,15 @@ class Tracking:
         spare_rows = player.spare_rows.copy()
         for wish, packed in self._bound.items():
             spare_rows[player.slots.index(wish[0]), self._spares[wish]] = packed
-        self._state, chosen = _decide(
-            player.system,
-            player.policy,
+        self._state, results = player.call(
+            _decide,
             self._state,
             coded,
             (table(spare_rows, np.uint32), player.system.database.packed(rows)),
             table(allowed or [True] * len(player.actions), bool),
+            shape=coded.acts.items.shape,
         )
-        chosen, extras = jax.device_get(chosen)
+        chosen, extras, self._accepted = jax.tree.map(np.asarray, results)
         if allowed:  # the caller chooses the row, and needs no list of those that are used up
             chosen = chosen._replace(listed=np.zeros_like(chosen.listed))
         kind, items, excluded = self.codec.read_system(chosen)
@@ -119,7 +138,7 @@ class Tracking:
         )
 
     def said(self, act: SystemAct) -> None:
-        self._state = _say(self.player.system, self._state, act)
+        self._state = self.player.call(_say, self._state, act)
 
     def said_instead(self, act: Act, action: str) -> None:
         """Take note of an act that the policy did not choose."""
@@ -129,7 +148,7 @@ class Tracking:
 
     def beliefs(self) -> dict[str, dict[Value, float]]:
         """For each informable slot, the values with any belief, the likeliest first."""
-        tracker = self._state.tracker
+        tracker = self._tracker
         masses = [*np.asarray(tracker.search.mass), *np.asarray(tracker.others.mass)]
         return {
             self.codec.slots[slot]: {
@@ -141,12 +160,8 @@ class Tracking:
         }
 
     def accepted(self) -> dict[str, tuple[Value, float]]:
-        """The value that the tracker has accepted for each search slot, with its belief."""
-        now = self._state.tracker.now
-        codes, beliefs = (
-            np.asarray(now.accepted).tolist(),
-            np.asarray(now.leaders.beliefs)[0].tolist(),
-        )
+        """The value of each search slot that was accepted at the last decision, with its belief."""
+        codes, beliefs = (each.tolist() for each in self._accepted)
         return {
             slot: (value, round(belief, 6))
             for at, (slot, code, belief) in enumerate(
@@ -163,22 +178,32 @@ class _State(NamedTuple):
     memory: PyTree
 
 
-@cached_jit
-def _open(system: PyDialSystem, policy: Policy, root: Key, number: np.uint32) -> _State:
-    key = dialogue_keys(root, Stream.TESTS, jnp.reshape(number, 1))[0]
+def _blank(system: PyDialSystem, policy: Policy, key: Key) -> _State:
     return _State(key, jnp.int32(0), system.blank(), policy.blank_memory())
+
+
+@cached_jit
+def _layout(system: PyDialSystem, policy: Policy) -> Layout:
+    return Layout.of(jax.eval_shape(_blank, system, policy, np.zeros(2, np.uint32)))
+
+
+@cached_jit
+def _open(system: PyDialSystem, policy: Policy, key: Key, *, layout: Layout) -> Packed:
+    return layout.pack(_blank(system, policy, key))
 
 
 @cached_jit
 def _decide(
     system: PyDialSystem,
     policy: Policy,
-    state: _State,
+    packed: Packed,
     heard: NBest,
     binding: tuple[UInt32[Array, "search spares words"], UInt32[Array, "words"]],
     allowed: Bool[Array, "actions"],
-) -> tuple[_State, tuple[SystemAct, PyTree]]:
-    system = system.bound(*binding)
+    *,
+    layout: Layout,
+) -> tuple[Packed, tuple[SystemAct, PyTree, tuple[Array, Array]]]:
+    system, state = system.bound(*binding), layout.unpack(packed)
     choosing, speaking, _ = turn_keys(state.key, state.step)
     tracker = system.hear(state.tracker, heard)
     observation = system.observe(tracker, policy.views)
@@ -186,12 +211,16 @@ def _decide(
     observation = observation._replace(legal=jnp.where(legal.any(), legal, allowed))
     action, memory, extras = policy.choose(state.memory, observation, choosing)
     act = policy.speak(system, tracker, action, speaking)
-    return _State(state.key, state.step + 1, tracker, memory), (act, extras)
+    accepted = tracker.now.accepted, tracker.now.leaders.beliefs[0]
+    return layout.pack(_State(state.key, state.step + 1, tracker, memory)), (act, extras, accepted)
 
 
 @cached_jit
-def _say(system: PyDialSystem, state: _State, act: SystemAct) -> _State:
-    return state._replace(tracker=system.say(state.tracker, act))
+def _say(
+    system: PyDialSystem, _: Policy, packed: Packed, act: SystemAct, *, layout: Layout
+) -> Packed:
+    state = layout.unpack(packed)
+    return layout.pack(state._replace(tracker=system.say(state.tracker, act)))
 
 
 def _padded(count: int) -> int:

@@ -1,9 +1,10 @@
-"""Make tables, plots and one HTML page from runs and sweeps.
+"""Make tables, plots and one HTML page from runs and sweeps, or from a user trial.
 
 Examples:
   dialrl report outputs/sweep
   dialrl report outputs/mine outputs/tracer baseline=tracer out=paper
   dialrl report outputs/sweep 'names={tracer: TRACER}' order=tracer,dqn ylim=0.8,1 size=3.3,2.5
+  dialrl report talks.db
 
 Runs that differ only in their seeds are pooled, and each result is named by the
 keys that set it apart. Each option can be written as key=value.
@@ -17,6 +18,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from dialrl.analysis import report as reports
+from dialrl.analysis import trial
 from dialrl.analysis.markup import Table
 from dialrl.analysis.options import Options, refuse_unknown
 from dialrl.errors import UserError
@@ -29,7 +31,7 @@ def main(argv: list[str]) -> None:
         "dialrl report", description=__doc__, formatter_class=RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("folders", metavar="DIR", nargs="+", type=Path, help="a run, or a folder with runs in it")
+    add("folders", metavar="DIR", nargs="+", type=Path, help="a run, a folder of them, or a store")
     add("--out", help="where to write; by default report/ in the first DIR")
     add("--baseline", action="extend", type=_baselines, help="a method here, or a shipped one")
     add("--level", type=float, help="count the dialogues to this success rate (0.9)")
@@ -72,13 +74,18 @@ def _numbers(text: str) -> list[float]:
 
 
 def report(*folders: Path, **options: Any) -> None:
-    written = reports.report(*folders, **options)
+    if not any(path.is_file() or (path.suffix == ".db" and not path.exists()) for path in folders):
+        written = reports.report(*folders, **options)
+    elif len(folders) > 1 or options.keys() - {"out", "title"}:
+        raise UserError("A store is reported alone, and takes only the options out= and title=.")
+    else:
+        written = trial.report(folders[0], **options)
     _show(written.table)
     for note in written.notes:
         say(note)
     for statement in written.statements:
         say(f"\n{statement}")
-    say(f"Wrote {short_path(written.page)}, with the tables and plots beside it.")
+    say(f"Wrote {short_path(written.page)}, with its other files beside it.")
 
 
 def _show(table: Table) -> None:
@@ -88,7 +95,7 @@ def _show(table: Table) -> None:
         headings[1:] = [" on ".join(filter(None, row[:names])) for row in table.rows]
         rows = [
             [
-                cell if name == "success" else cell.partition(" [")[0]
+                cell if name in ("success", "rated success") else cell.partition(" [")[0]
                 for name, cell in zip(table.header[names:], row[names:], strict=True)
             ]
             for row in rows

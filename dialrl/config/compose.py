@@ -29,6 +29,8 @@ from dialrl.runs.records import Config, flattened
 from dialrl.runs.resume import stored_config
 from dialrl.text import suggestion
 
+_ALL_LOGGED = 10**9  # a run from logs= ends where they do
+
 
 class Composed(NamedTuple):
     config: Config
@@ -90,6 +92,8 @@ def compose_job(command: str, overrides: Overrides, presets: Presets) -> Compose
     before = defaults.values | handed_down
     values = {k: v for k, v in (before | typed).items() if not k.startswith("experiment.")}
     limits = dict(defaults.limits)
+    if values.get("logs") and "train.dialogues" not in typed:
+        values["train.dialogues"] = _ALL_LOGGED
     if trained and values["domain"] is None:  # the domain that the checkpoint holds
         limits["domain"] = limits["domain"]._replace(nullable=True)
     values = checked(resolve(values), limits)
@@ -168,6 +172,8 @@ def _changes(
             changes[key] = f"{setting}: it matters only in training. Leave it out."
         elif is_unused and key.startswith(("sim.", "noise")) and "dialogues" not in values:
             changes[key] = f"{setting}: it is about simulated users, and here the user is real."
+        elif values.get("logs") and key.startswith("algo.") and not limit.when_acting:
+            changes[key] = f"{setting}: with logs=, the keys of `offline` say how to learn."
         elif condition := unmet_condition(key, values, limit):
             if key not in typed and not unmet_condition(key, resolve(before), limit):
                 continue  # the preset is sound, and the command line turns a part of it off
@@ -192,6 +198,12 @@ def _check_training(config: Config, defaults: Defaults, presets: Presets) -> Non
     span = config["train"]["noise_range"]
     if span is not None and (len(span) != 2 or span[0] > span[1]):
         raise UserError(f"train.noise_range={shown(span)} will not do: give [lowest,highest].")
+    if config["logs"] and not config["init"]:
+        raise UserError("logs= needs a policy to go on from. Add init=RUN.")
+    if config["logs"] and config["demos"]["name"] != "none":
+        raise UserError("Give logs= or demos=, not both.")
+    if config["logs"] and not config["train"]["dialogues"]:
+        raise UserError("With train.dialogues=0, nothing of logs= would be learned. Leave it out.")
     if reason := defaults.refusals.get(config["sim"]["family"]):
         algo, sim = config["algo"]["name"], config["sim"]["name"]
         raise UserError(f"algo={algo} cannot learn on sim={sim}: {reason}")

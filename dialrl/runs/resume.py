@@ -79,6 +79,11 @@ class Manifest(NamedTuple):
                 f"Cannot resume {folder}: the code of {some(edited)} has changed since it began.\n"
                 f"Restore that code. {_USE_INIT}"
             )
+        if now.logs != self.origin.logs:
+            raise UserError(
+                f"Cannot resume {folder}: the dialogues or ratings in its logs= have changed.\n"
+                "Start a new run from the same init=."
+            )
         if now.demos != self.origin.demos:
             raise UserError(
                 f"Cannot resume {folder}: its demonstrations have changed since it began.\n"

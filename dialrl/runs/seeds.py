@@ -26,6 +26,7 @@ from dialrl.training.policies import Learned
 
 if TYPE_CHECKING:
     from dialrl.demos.demonstrations import Demonstrations
+    from dialrl.demos.ratings import RatedDialogues
 
 _STRETCH = 50  # dialogues between chances to stop
 _SNAPSHOTS = 5  # checkpoints kept from along the way
@@ -39,6 +40,7 @@ class Learning(NamedTuple):
     agent: Agent
     simulator: Simulator  # for training
     demonstrations: "Demonstrations | None"
+    logs: "RatedDialogues | None" = None
 
 
 class SeedRun:
@@ -153,7 +155,7 @@ class LearningSeedRun(SeedRun):
         learning: Learning,
     ) -> None:
         super().__init__(folder, config, manifest, simulator, seed)
-        self._agent, self._training_simulator, self._demonstrations = learning
+        self._agent, self._training_simulator, self._demonstrations, self._logs = learning
         self._trainee = self._agent  # with the demonstrations' loss added, if there is one
         self._signature = registry.signature(self._agent, simulator)
         self._initial_weights = None
@@ -201,8 +203,11 @@ class LearningSeedRun(SeedRun):
         log.counted, log.dialogues = log.counted + learned_from, until
         self.has_learned |= learned_from > 0
 
+    def _weights(self) -> PyTree:
+        return self._agent.weights(self._state.learner)
+
     def _play_test(self) -> tuple[Outcome, PyTree]:
-        weights = self._agent.weights(self._state.learner)
+        weights = self._weights()
         if name := checkpoints.first_not_finite(weights):
             self._give_up(f"the weights' {name}", self.log.dialogues)
         policy = Learned(self._agent, weights)
@@ -222,6 +227,7 @@ class LearningSeedRun(SeedRun):
 def advice(config: Config, outside_code: dict[str, str], dialogues: int) -> str:
     """What may mend a value that is not finite. A rate is blamed only where it is large."""
     section = "algo" if dialogues else "demos"  # before any dialogue, only pre-training has run
+    section = "offline" if config.get("logs") else section
     rates = {key: rate for key, rate in config[section].items() if "learning_rate" in key}
     for key, rate in rates.items():
         if isinstance(rate, float) and rate >= _LARGE_RATE:

@@ -40,7 +40,7 @@ IDENTITY = {
     **{"weights": (None, str), "init": (None, str)},
 }
 _ORIGIN = {
-    **dict.fromkeys(("version", "source", "demos", "start"), (None, str)),
+    **dict.fromkeys(("version", "source", "demos", "start", "logs"), (None, str)),
     **{"code": DIGESTS, "simulator_code": DIGESTS, "init": (None, [str]), "chosen": (None, "best")},
     "domain": (None, _DOMAIN),
 }
@@ -61,6 +61,7 @@ WHERE_PRESENT = {
     **{"wall_seconds": float, "cpu_seconds": float, "progress": float, "demos": {"digest": str}},
     **{"checkpoint": (None, str), "policy": (None, str), "failures": {str: float}},
     **{"replies": {str: int}, "transcripts": [[[str]]], "notes": [str]},
+    "logs": {"digest": str},
 }
 
 # Format 1 does not record how a task differed from its preset. These were the benchmarks then.
@@ -87,6 +88,7 @@ class Origin(NamedTuple):
     init: list[str] | None = None  # the digests of all the weights that `init=` named
     start: str | None = None  # the one of those that this seed started from
     chosen: str | None = None  # "best" for weights that were picked by their test score
+    logs: str | None = None  # the digest of the rated dialogues that it learned from
 
     @classmethod
     def of(cls, simulator: "Simulator", policy_code: Any) -> "Origin":
@@ -98,7 +100,8 @@ class Origin(NamedTuple):
 
     @classmethod
     def from_plain(cls, stored: Any) -> "Origin":
-        require(stored, _ORIGIN)
+        require(stored, dict)
+        require(stored := {"logs": None, **stored}, _ORIGIN)
         return cls(*plain([stored[name] for name in cls._fields], printable=True))
 
 
@@ -183,10 +186,12 @@ def training_of(config: "Config", origin: Origin, finished: bool) -> "Summary":
     demos = {key: value for key, value in config["demos"].items() if key != "path"}
     protocol = {key: value for key, value in config["train"].items() if key != "save_every"}
     unknown_start = [f"unknown:{config['init']}"] if config.get("init") else None
+    logs = {"logs": {"name": origin.logs, **config.get("offline", {})}} if origin.logs else {}
     return {
-        "train_noise": noise,
-        "train_task": _task(config, noise, origin),
+        "train_noise": None if logs else noise,  # no simulated user took part
+        "train_task": None if logs else _task(config, noise, origin),
         "training": {
+            **logs,
             "algo": portable(config["algo"]),
             "train": protocol or None,
             "demos": None if demos["name"] == "none" else {**demos, "digest": origin.demos},

@@ -54,6 +54,10 @@ def train(
     config = {**config, "domain": config["domain"] or earlier[0].config["domain"]}
 
     parts, starts = RunParts.build(config, domain), _starts(config, earlier)
+    if parts.learning and parts.learning.logs:
+        from dialrl.runs.offline import with_length
+
+        config = with_length(config, parts.learning.logs)
     if parts.learning and starts:
         for checkpoint in starts:
             policies.fitted_weights(checkpoint, config, parts.learning.agent, parts.simulator)
@@ -154,6 +158,12 @@ class RunParts(NamedTuple):
 
         agent = registry.build_agent(config["algo"], simulator.spec)
         origin, training = Origin.of(simulator, type(agent)), simulator.for_training()
+        if config.get("logs"):
+            from dialrl.runs.offline import read_logs
+
+            logs = read_logs(config, agent, simulator)
+            learning = Learning(agent, training, None, logs)
+            return cls(simulator, learning, origin._replace(logs=logs.digest), list(logs.notes))
         if span := config["train"]["noise_range"]:
             training = training.with_noise(*span)
         if not (settings := demos.check(config["demos"], config["algo"], config["sim"])):
@@ -177,6 +187,7 @@ class Run(Listener):
         stopwatch: Stopwatch,
     ) -> None:
         from dialrl.backend.workers import Workers
+        from dialrl.runs.offline import OfflineSeedRun
         from dialrl.runs.seeds import LearningSeedRun, SeedRun
 
         self._folder, self._config, self._manifest, self._parts = folder, config, manifest, parts
@@ -185,8 +196,9 @@ class Run(Listener):
         self._listeners: list[Listener] = [TensorBoardLog(folder)] if config["tensorboard"] else []
         self._workers: Workers
         shared = folder, config, manifest, parts.simulator
+        learning_run = OfflineSeedRun if config.get("logs") else LearningSeedRun
         self._seeds: dict[int, SeedRun] = {
-            seed: LearningSeedRun(*shared, seed, parts.learning)
+            seed: learning_run(*shared, seed, parts.learning)
             if parts.learning
             else SeedRun(*shared, seed)
             for seed in _seeds(config)
@@ -269,6 +281,8 @@ class Run(Listener):
             keys = [key for key in next(iter(measured), ()) if all(key in m for m in measured)]
             means = {key: fmean(each[key] for each in measured) for key in keys}
             summary["demos"] = {**means, "digest": manifest.origin.demos, **prepared.counts}
+        if self._parts.learning and (rated := self._parts.learning.logs):
+            summary["logs"] = {"digest": rated.digest, **rated.counts}
         records.write_summary(self._folder, summary)
         return summary
 

@@ -192,6 +192,16 @@ GROUPS = {
             compared=False,
         )
     ],
+    "serve": [
+        Case(
+            "",
+            COLD,
+            note="{said}",
+            module="scripts.bench.serve_load",
+            compared=False,
+            title="`serve` to 100 users",
+        )
+    ],
     "sweep": [
         Case("train -m algo=a2c noise=range(0,0.5,0.1) train.dialogues=200 out=OUT", note="5 jobs"),
         Case(f"train -m algo=a2c {_FIFTY_RATES} train.dialogues=200 out=OUT", WARM, note="50 jobs"),

@@ -1,34 +1,10 @@
 """The HTML page in a real browser that has no network."""
 
-import os
 import shutil
 
-import pytest
-from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 from tests.analysis.made_up import AWKWARD_NAMES, write_run
-
-FLAGS = (
-    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-)
-
-
-@pytest.fixture
-def browser(tmp_path):
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
-        pytest.skip("needs chromium and chromedriver on PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in (*FLAGS, f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * as_root):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
-        yield opened
 
 
 def test_the_page_alone_shows_plots_names_and_commands_and_sorts(tmp_path, dialrl, browser):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
@@ -163,9 +164,9 @@ class Codec:
     ) -> NBest:
         """Padded to `length` and `width`, or as much longer as the hypotheses need."""
         width = max([width, *(len(pairs) for _, pairs, _ in hypotheses)])
-        padded = [*hypotheses, *[("null", (), 0.0)] * (length - len(hypotheses))]
-        acts = [self.user_act(kind, pairs, width) for kind, pairs, _ in padded]
-        confidence = table([confidence for *_, confidence in padded], np.float32)
+        acts = [self.user_act(kind, pairs, width) for kind, pairs, _ in hypotheses]
+        acts += [self.user_act("null", (), width)] * (padding := length - len(acts))
+        confidence = table([p for *_, p in hypotheses] + [0] * padding, np.float32)
         return NBest(Act(*map(table, zip(*acts, strict=True))), confidence)
 
     def system_act(
@@ -277,6 +278,7 @@ class Codec:
         return [*filter(None, lines), f"matches: {len(row_sets.unpack(tracker.now.rows))}"]
 
 
+@lru_cache(64)
 def _kind(name: str, kinds: tuple[Kind, ...]) -> Index:
     known = {kind.name.lower(): kind for kind in kinds}
     if name not in known:

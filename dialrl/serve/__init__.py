@@ -1,0 +1,1 @@
+"""Real users talk to policies over HTTP, and rate them."""
