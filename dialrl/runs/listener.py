@@ -18,9 +18,6 @@ class Listener:
     def restored(self, rows: list[Row]) -> None:
         """These were measured before the run was resumed."""
 
-    def compiling(self, seed: int) -> None:
-        """This seed waits for its programs, until its next `advanced` or `tested`."""
-
     def advanced(self, seed: int, dialogues: int) -> None:
         """This seed has now been trained on so many dialogues."""
 

@@ -9,7 +9,6 @@ from dialrl.core import Agent, Simulator
 from dialrl.demos.ratings import RatedDialogues, read_rated
 from dialrl.errors import UserError
 from dialrl.runs import checkpoints
-from dialrl.runs.listener import Listener
 from dialrl.runs.records import Config
 from dialrl.runs.seeds import LearningSeedRun
 from dialrl.training import offline
@@ -43,7 +42,7 @@ class OfflineSeedRun(LearningSeedRun):
         assert self._initial_weights is not None
         self._start = self._fitted = checkpoints.unpack_weights(self._initial_weights, self._agent)
 
-    def _advance(self, listener: Listener) -> None:
+    def _advance(self) -> None:
         assert self._logs is not None
         until, settings = self._next_multiple(self._test_every), dict(self._config["offline"])
         del settings["unrated"]

@@ -68,7 +68,6 @@ class SeedRun:
         """Train until the end or until `stop()`, then save."""
         if stop():
             return
-        listener.compiling(self.seed)
         self._begin()
         pause = self._config["train"]["save_every"]
         save_at = time.monotonic() + pause
@@ -84,13 +83,13 @@ class SeedRun:
             if leaving:
                 self._state = None  # a replay can be large, and other seeds are still to run
                 return
-            self._advance(listener)
+            self._advance()
             listener.advanced(self.seed, self.log.dialogues)
 
     def _begin(self) -> None:
         """Make or restore the state that training carries."""
 
-    def _advance(self, listener: Listener) -> None:
+    def _advance(self) -> None:
         self.log.dialogues = self._next_multiple(self._test_every)
 
     def _play_test(self) -> tuple[Outcome, PyTree]:
@@ -188,12 +187,10 @@ class LearningSeedRun(SeedRun):
             raise UserError(f"{self._file.path} is damaged: it disagrees with itself. Remove it.")
         return _owned(state)
 
-    def _advance(self, listener: Listener) -> None:
+    def _advance(self) -> None:
         """Stretches end at fixed counts, so the clock never changes a figure."""
         log, before = self.log, int(self._state.dialogues_seen)
         until = min(self._next_multiple(self._test_every), self._next_multiple(_STRETCH))
-        if not self.has_learned:
-            listener.compiling(self.seed)
         self._state, means = self._trainer.advance(self._state, until)
         learned_from = int(self._state.dialogues_seen) - before
         for name, mean in means.items():

@@ -186,7 +186,6 @@ class Run(Listener):
         parts: RunParts,
         stopwatch: Stopwatch,
     ) -> None:
-        from dialrl.backend.workers import Workers
         from dialrl.runs.offline import OfflineSeedRun
         from dialrl.runs.seeds import LearningSeedRun, SeedRun
 
@@ -194,7 +193,6 @@ class Run(Listener):
         self._stopwatch, self._lock = stopwatch, threading.Lock()
         self._end = config["train"]["dialogues"]
         self._listeners: list[Listener] = [TensorBoardLog(folder)] if config["tensorboard"] else []
-        self._workers: Workers
         shared = folder, config, manifest, parts.simulator
         learning_run = OfflineSeedRun if config.get("logs") else LearningSeedRun
         self._seeds: dict[int, SeedRun] = {
@@ -243,11 +241,6 @@ class Run(Listener):
         if not self._write_summary(all(seed.finished for seed in seeds))["finished"]:
             raise Stopped(folder)
         return records.read_run(folder)
-
-    def compiling(self, seed: int) -> None:
-        with self._lock:
-            for listener in () if self._workers.compiled.is_set() else self._listeners:
-                listener.compiling(seed)
 
     def advanced(self, seed: int, dialogues: int) -> None:
         if self._seeds[seed].has_learned:
