@@ -69,13 +69,15 @@ _HUNDRED_EPOCHS = "train.dialogues=11300 train.test_every=1000 train.test_dialog
 _ON_THE_CLOCK = "{wall:.1f} s on the clock"
 _FIFTY_RATES = "noise=range(0,0.5,0.01)"
 
-_PPO = "train --config-dir my_project/conf algo=ppo noise=0.15"
+_PPO = "train --config-dir my_project/conf algo=my_ppo noise=0.15"
 
 HEADLINE = {
     "first": [
         _train("tracer", "noise=0.15", note=_ON_THE_CLOCK),
         _train("dqn", "noise=0.15", caches=COLD, note="after tracer"),
         _call("train", "`api.train`, as the first row", before=("scripts.bench.calls train",)),
+    ],
+    "own_agent": [
         Case(
             f"{_PPO} out=OUT",
             COLD,
