@@ -23,8 +23,8 @@ MOST_CHARACTERS = 1000
 _PAGE = Path(__file__).with_name("page")
 
 Text = Annotated[str, Field(max_length=MOST_CHARACTERS)]
-Confidence = Annotated[float, Field(ge=0, le=1)]
-Hypothesis = Text | Annotated[tuple[Text, Confidence], Field(strict=False)] | dict[str, Any]
+# The assistant checks the rest, and allows for rounding in a confidence.
+Hypothesis = Text | Annotated[tuple[Text, float], Field(strict=False)] | dict[str, Any]
 
 
 class _Body(BaseModel):
@@ -161,7 +161,7 @@ def create_app(service: Service, token: str | None, rate: float) -> FastAPI:
 
     @app.exception_handler(RequestValidationError)
     async def wrong_form(_: Request, error: RequestValidationError) -> Response:
-        first = error.errors()[0]
+        first = max(error.errors(), key=lambda each: len(each["loc"]))  # the nearest to fitting
         where = tidy(".".join(map(str, first["loc"][:3])))[:80]
         return JSONResponse({"detail": f"{where}: {first['msg']}."}, 422)
 

@@ -63,7 +63,7 @@ def test_each_form_of_acts_is_heard_alike_and_fits_the_description(serve):
     schema = {"$ref": "#/components/schemas/UserTurn", "components": description["components"]}
     for entry in (
         "inform(area=north)",
-        ["inform(area=north)", 1],
+        ["inform(area=north)", 1.0000001],  # as float32 can give it
         {"act": "inform", "slots": [["area", "north"]], "p": 1.0},
     ):
         jsonschema.validate(body := {"acts": [entry]}, schema)
