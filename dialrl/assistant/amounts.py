@@ -73,6 +73,7 @@ _NUMBER = re.compile(
             (?:[ -](?:{_SMALL}|{_LARGE}|point(?=\ (?:{_SMALL})\b))\b
               |(?<=hundred)\ and(?=\ (?:{_SMALL})\b(?!\ hundred))
               |(?<=thousand)\ and(?=\ (?:{_SMALL})\b(?!(?:[ -](?:{_SMALL}))?\ (?:{_LARGE}))))*)\b
+          |\b(?P<fold>single|dual|triple|quad|hexa|octa)(?=[ -]core)
           |\b(?P<half_of>half\ an?)\b|\b(?P<article>an?|a\ couple\ of)
             (?=\ (?:hours?|grand|lakh|crore|kilo|mile|minute|million)\b))""",
     re.IGNORECASE | re.VERBOSE,
@@ -87,6 +88,7 @@ _UNIT = re.compile(
     r"""[ -]?(km/h|sq(?:uare|\.)? ?[a-z]+|[^\W\d_]+[2²]?(?!\d)|[$£€¥₹%"]|°[CF])""", re.I
 )
 _MORE_MAGNITUDES = {"grand": 1e3, "hundred": 1e2, "mil": 1e6}
+_FOLDS = {"single": 1.0, "dual": 2.0, "triple": 3.0, "quad": 4.0, "hexa": 6.0, "octa": 8.0}
 _DAYS_IN = {"day": 1, "week": 7, "month": 30.44, "year": 365.25}
 
 
@@ -144,7 +146,7 @@ def _amount(found: re.Match[str], text: str) -> Number:
         value = float(plain.replace(",", "."))
     else:
         article = 0.5 if found["half_of"] else 1.0 + ("couple" in found[0].lower())
-        value = _spoken(found["words"]) if found["words"] else article
+        value = _spoken(found["words"]) if found["words"] else _FOLDS.get(found[0].lower(), article)
     if abs(value) > 1e15:
         raise ValueError("no table holds such a number")
     at, magnitude = found.end(), 1.0

@@ -34,7 +34,8 @@ CONCEPTS = {
         "^((average|avg|aggregate|user|overall|imdb|review|star|customer) )?(rating|score)s?$, "
         "^imdb|^rate$, (?<!content )(?<!age )(?<!battery )ratings?(?! count)|stars, "
         "score|points|metascore, ^rank(ing)?$",
-        "rating, rated, star, stars, score, scored, scoring, scores, reviewed, reviews, review, "
+        "rating, rated, star, stars, starred, score, scored, scoring, scores, reviewed, "
+        "reviews, review, "
         "imdb rating, imdb score, user rating, user score, review score, customer rating",
         "stars, %",
     ),
@@ -102,7 +103,9 @@ CONCEPTS = {
         "storage|^drive$|disk|rom, ^memory$", "storage, disk, drive, space", "GB, TB"
     ),
     "calories": Concept("calories|kcal|energy", "calories", "kcal", best=-1),
-    "power": Concept("horsepower|power|hp|bhp", "power, horsepower", "hp, kW, W"),
+    "power": Concept(
+        "horsepower|power|hp|bhp, tdp|watts?|wattage", "power, horsepower", "hp, kW, W"
+    ),
     "battery": Concept("battery|batteryrating", "battery, battery life", "mAh"),
     "speed": Concept("speed|tempo|bpm", "speed, bpm", "km/h, mph, GHz"),
     "height": Concept("height", "height", "cm, m"),

@@ -28,19 +28,14 @@ class Conversation(Answers):
         super().__init__(hearing, wording)
         self._doubts: list[Doubt] = []
         self._held: Reading | None = None  # the line whose offer waits for the user's leave
+        self._is_leave_asked = False
         self._wanted = False  # the user asked to see rows, and was first asked which column
 
     def take(self, reading: Reading) -> None:
         """Change the wishes as a line says."""
         context, say = self.context, self.say
         self.notes = [say(note.template, **note.fields) for note in reading.notes]
-        self.notes += [say("unknown", typed=phrase) for phrase in reading.unknown]
         self.notes += [say("unchecked", typed=phrase) for phrase in reading.asides]
-        if worded := [wish for wish in reading.wishes if self._goes_by_words(wish)]:
-            self.notes.append(say("by_words", wishes=say.wishes(worded)))
-        if reading.searches and not reading.unknown and self._held:
-            self._unchecked = []  # the user has put it in other words
-        self._unchecked += reading.unknown
         if reading.kind == "affirm" and context.kind == "confirm":
             reading.wishes[:0] = [wish._replace(p=1.0) for wish in context.options]
         if context.doubt and context.doubt in self._doubts:
@@ -52,6 +47,23 @@ class Conversation(Answers):
             self._take_step(step)
         if not self.search.count:
             self._widen()
+        if not self.search.count and (rest := self.search.without(list(reading.guesses))).count:
+            self.search = rest  # "a Python repo" may not be about the word "repo" at all
+            reading.unknown += reading.guesses.values()
+        if worded := [
+            w for w in reading.wishes if w in self.search.firm and self._goes_by_words(w)
+        ]:
+            self.notes.append(say("by_words", wishes=say.wishes(worded)))
+        self.notes += [say("unknown", typed=phrase) for phrase in reading.unknown]
+        if any(wish.condition for wish in reading.wishes) or reading.graded:
+            self._held = None  # the user has put it in other words
+        self.hold(reading)
+
+    def hold(self, reading: Reading) -> None:
+        """A line with unknown words stops all offers, until the user mends it or says to go on."""
+        if reading.unknown:
+            self._held = reading
+            self._unchecked += reading.unknown * bool(reading.kind)
 
     def _goes_by_words(self, wish: Wish) -> bool:
         """Whether an offer would not show how it was read: a plot without "violent" may be so."""
@@ -67,7 +79,7 @@ class Conversation(Answers):
         if is_settled or reading.kind == "negate" or self._asks["doubt"] >= MOST_ASKS:
             self._doubts.remove(doubt)
             self._asks["doubt"] = 0
-            self._unchecked += [doubt.phrase] * (not is_settled)
+            reading.unknown += [doubt.phrase] * (not is_settled)
 
     def _take_step(self, step: Step) -> None:
         scale, rows = self.columns.scales[step.slot], self.focus if step.row is None else [step.row]
@@ -126,13 +138,14 @@ class Conversation(Answers):
         return bool((codes != codes[:1]).any())
 
     def answer(self, reading: Reading, decision: Decision) -> Answer:
-        held, self._held = self._held, None
-        if held and not (reading.searches or reading.requested or reading.named):
-            if reading.kind == "negate":
-                return self._ask_on(self.say("rephrase"))
-            if reading.kind in ("affirm", "ack", "hello"):
-                reading = held
-                reading.unknown, reading.topic = [], None
+        held = self._held if self._is_leave_asked and not reading.unknown else None
+        self._is_leave_asked = False
+        if held and reading.kind == "negate":
+            return self._ask_on(self.say("rephrase"))
+        if held and (reading.kind in ("affirm", "ack") or reading.has("show")):
+            self._unchecked += held.unknown
+            reading, self._held = reading if reading.wants_rows else held, None
+            reading.unknown, reading.topic = [], None
         elif self.context.doubt and not reading.orders and self._wanted:
             reading.cues |= {"show"}
         if reading.kind == "bye":
@@ -193,6 +206,8 @@ class Conversation(Answers):
         return None
 
     def _offer_or_ask(self, reading: Reading, decision: Decision) -> Answer:
+        if self._held:
+            return self._ask_leave(self._held, reading)
         wants_others = reading.kind == "reqalts" and bool(self.offered)
         is_sorted = any(order.firm for order in reading.orders)
         is_open = self.search.count > 1 or any(wish.p < 1 for wish in self.search.wishes)
@@ -201,15 +216,6 @@ class Conversation(Answers):
             self.notes.append(self.say("no_offer"))
         if may_ask and self.is_worth_asking(decision.action):
             return self.question(decision)
-        if reading.unknown:  # an offer might break the wish that was not understood
-            self._held = reading
-            values = [self.choices(reading.topic).text] if reading.topic else []
-            return self.told(
-                Act("confirm", self._items(self.search.firm)),
-                "go_on",
-                *values,
-                self.say("go_on", wishes=self.say.with_wishes(self.search.firm)),
-            )
         count = (
             reading.count
             or (MOST_LISTED if reading.has("all") else len(self.listed) * wants_others)
@@ -224,6 +230,14 @@ class Conversation(Answers):
         extreme = [self._extreme(order, rows[0]) for order in reading.orders[:1] if order.firm]
         is_first = len(rows) == 1 and not wants_others and (reading.place or 1) == 1
         return self.offer(rows, reading.requested, action, extra=extreme * is_first)
+
+    def _ask_leave(self, held: Reading, reading: Reading) -> Answer:
+        """An offer might break the wish that was not understood."""
+        say, wishes, self._is_leave_asked = self.say, self.search.firm, True
+        if held is not reading:
+            self.notes += [say("unknown", typed=phrase) for phrase in held.unknown]
+        question = say("go_on", wishes=say.with_wishes(wishes))
+        return self.told(Act("confirm", self._items(wishes)), "go_on", say.hint(held), question)
 
     def _ask_which_column(self, doubt: Doubt) -> Answer:
         self._asks["doubt"] += 1

@@ -121,8 +121,8 @@ class Dialogue:
         except UserError as error:
             answer = self._instead(tidy(str(error)))
         else:
-            unknown = [*reading.unknown, *reading.asides]
             answer = self._answer(reading, tidy(text))
+            unknown = [*reading.unknown, *reading.asides]
         return self._reply({"text": text}, answer, tuple(unknown))
 
     def _read(self, text: str) -> Reading:
@@ -144,6 +144,7 @@ class Dialogue:
         if reading.kind is None:  # it never reaches the policy
             if reading.topic and not reading.unknown:
                 return conversation.choices(reading.topic)
+            conversation.hold(reading)
             lost = '", "'.join(reading.unknown or reading.asides) or text
             slot = (
                 reading.topic or conversation.context.asked or self.assistant.domain.search_slots[0]

@@ -15,8 +15,8 @@ _CUES = {
         see you, quit, exit, i'm done, good night""",
     "thankyou": "thanks, thank you, thx, cheers, thanks a lot, thank you very much, many thanks",
     "ack": """ok, okay, alright, all right, sounds good, sounds great, looks good, perfect,
-        fine, cool, that will do, that'll do, that works, i'll take it, take it, i like it,
-        got it""",
+        fine, cool, that will do, that'll do, that works, i'll take it, take it,
+        i like it, got it, forget it, forget that, ignore it, ignore that, skip it, skip that""",
     "yes": "yes, yea, yeah, yep, yup, y, sure, correct, right, that's right, of course, why not",
     "no": "no, nope, n, nah, wrong, nothing else, not really",
     "restart": "restart, reset, start over, start again, new search, forget everything, clear all",
@@ -158,7 +158,8 @@ CHATTER = listed(
     willing, planning, plan, hunting, shop, rent out, renting, move, moving, drink, drive, ride,
     listen, study, teach, teaches, cover, covers, covering, feature, features, known, belongs,
     falls, marked, labelled, labeled, tagged, classed, range of, altogether, done, model, doing,
-    gives, note, notes, hint, hints, flavour, flavours, flavor, flavors, taste, tastes, couple"""
+    gives, note, notes, hint, hints, flavour, flavours, flavor, flavors, taste, tastes,
+    couple, draws"""
 )
 
 # What people call the rows. A table's own word brings in the rest of its group.
@@ -184,6 +185,9 @@ ENTITIES = tuple(
             "tyre, tire",
             "trail, hike, walk, route",
             "wine, bottle",
+            "repository, repo, project, library, package",
+            "cpu, processor, chip",
+            "character, hero, person",
         ),
     )
 )
@@ -197,6 +201,8 @@ SAME_VALUES = tuple(
         expensive, luxury, pricey, upmarket, high end, premium
         centre, center, central, downtown, city centre, city center, town centre
         grey, gray
+        chevrolet, chevy
+        volkswagen, vw
         non stop, direct
         vegetarian, veg, veggie
         non vegetarian, non veg

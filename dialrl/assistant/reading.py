@@ -48,6 +48,7 @@ class Reading:
     count: int | None = None  # of the rows to show
     topic: str | None = None  # a column that is named, with nothing said of it
     unknown: list[str] = field(default_factory=list)  # phrases, as they were typed
+    guesses: dict[Wish, str] = field(default_factory=dict)  # words that some text happens to have
     asides: list[str] = field(default_factory=list)  # unknown, but unlikely to be wishes
     notes: list[Note] = field(default_factory=list)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from dialrl.acts import Bound, Condition
 from dialrl.assistant.columns import AMONG_WORDS, Columns, Wish
+from dialrl.assistant.reading import Reading
 from dialrl.domains.column import YES_OR_NO, Rows
 from dialrl.domains.domain import NAME
 from dialrl.domains.quantities import CURRENCIES, day_number
@@ -44,6 +45,7 @@ TEMPLATES = {
     "count": "There are {count} {entities}{wishes}.",
     "count_one": "There is 1 {entity}{wishes}.",
     "values": "For {column} I know: {values}.",
+    "columns": "I can search by {columns}.",
     "none": "Sorry, there is no {entity}{wishes}.",
     "no_other": "Sorry, there is no other {entity}{wishes}.",
     "no_name": "Sorry, I know of no {entity} called {name}.",
@@ -153,6 +155,19 @@ class Wording:
             held_first = sorted(held, key=lambda value: (-column.counts[value], value))
             values = [_cut(column.spelling(value)) for value in held_first]
         return some(values, shown) or "none"
+
+    def hint(self, reading: Reading) -> str:
+        """What the user might say instead: a column's values, or the columns and a near word."""
+        columns = self.columns
+        if slot := reading.topic:
+            values = self.examples(slot, columns.rows_of_all([]), 12)
+            return self("values", column=columns.label(slot), values=values)
+        labels = [columns.label(slot) for slot in self.domain.columns]
+        known = [
+            value for slot in columns.asked_as for value in self.domain.informable.get(slot, ())
+        ]
+        near = suggestion(reading.unknown[0], [*labels, *known]) if reading.unknown else ""
+        return self("columns", columns=some(labels, 20)) + near
 
     def name(self, row: int) -> str:
         return self.domain.cells[NAME][row]

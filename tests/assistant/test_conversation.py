@@ -82,6 +82,33 @@ def test_no_row_is_offered_past_an_unknown_word_without_the_users_leave(on):
     assert 'I could not check "purple"' in offered.text
 
 
+@pytest.mark.parametrize("line", ["a purple kayak under 200", "purple"])
+def test_only_a_clear_yes_goes_past_an_unknown_word(on, line):
+    replies = talk(on("kayaks", asks=0.5), f"{line} | any | any | no | any")
+
+    assert not names(*replies)
+    assert replies[-1].action == "go_on"
+
+
+def test_a_word_that_some_plot_happens_to_have_never_leads_to_none(on):
+    (reply,) = talk(on("films"), "a horror bank")
+
+    assert (reply.action, reply.unknown) == ("go_on", ("bank",))
+
+
+def test_titles_that_are_shortened_or_common_words_are_found(tmp_path):
+    table = "name,type,ncyl,horsepwr,lot,calories,cal_fat\n" + "".join(
+        f"Zq{letter},{('Van', 'Coupe/Ride')[n % 2]},"
+        f"{4 + n},{100 + 50 * n},{n / 2},{99 + n},{90 + n}\n"
+        for n, letter in enumerate("abcdefgh")
+    )
+    assistant = assistant_on(write_table(tmp_path, "stock", table))
+    lines = ("9 cylinders", "over 400 horsepower", "a lot over 1", "over 100 calories", "a ride")
+
+    offered = [names(*talk(assistant, line)) for line in lines]
+    assert offered == [["Zqf"], ["Zqh"], ["Zqd"], ["Zqc"], ["Zqb"]]
+
+
 def test_what_was_typed_clearly_is_never_asked_for(on):
     for seed in range(20):
         dialogue = on("kayaks", asks=1.0).start(seed)

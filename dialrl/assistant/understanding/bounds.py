@@ -75,6 +75,12 @@ def _is_measure(part: Part, line: Line) -> bool:
     return not part.number and any(slot in line.columns.scales for slot in part.columns)
 
 
+def _is_unit(part: Part, number: Part) -> bool:
+    """Whether an unknown word looks like a unit, as in "7 nm process"."""
+    is_short = re.fullmatch("[b-df-hj-np-tv-z]{2,3}", part.word) and not part.lead
+    return part.is_unknown and bool(is_short) and part.start == number.stop + 1
+
+
 def _is_comparative(part: Part) -> bool:
     return bool(part.degree and part.degree.form == "comparative")
 
@@ -185,6 +191,8 @@ def _read_after(quantity: Quantity, line: Line) -> None:
             if cursor.lead or quantity.is_bare or _is_measure(later, line):
                 break
             quantity.concepts += [concept for concept, _ in cursor.degree.senses]
+            part.absorb(cursor)
+        elif _is_unit(cursor, part) and (quantity.before or _is_measure(later, line)):
             part.absorb(cursor)
         elif _is_measure(cursor, line) and not quantity.after:
             if not set(cursor.lead) <= {"of", "in", "on", "the", "for", "to", "total"}:

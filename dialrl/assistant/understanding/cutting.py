@@ -8,7 +8,14 @@ import numpy as np
 
 from dialrl.assistant import english
 from dialrl.assistant.amounts import numbers_in
-from dialrl.assistant.understanding.lexicon import Lexicon, Values, key_of, known_english, spaced
+from dialrl.assistant.understanding.lexicon import (
+    PART,
+    Lexicon,
+    Values,
+    key_of,
+    known_english,
+    spaced,
+)
 from dialrl.assistant.understanding.parts import Part
 from dialrl.domains.domain import NAME
 
@@ -21,6 +28,7 @@ _TOKEN = re.compile(
 )
 _QUOTED = re.compile(r"""(?<!\w)["'\u201c\u2018]([^"\u201c\u201d]{1,200}?)["'\u201d\u2019](?!\w)""")
 _ARTICLES = {"a", "an", "some", "any", "with", "without", "no"}
+_PERIODS = {"night", "day", "week", "month", "year"}  # as in "500 a month"
 _PREPOSITIONS = {"with", "for", "in", "by", "from"}
 _AROUND_A_TYPO = ((-1, 1), (0, 2), (-1, 0), (0, 1), (0, 0))  # runs of parts, the longest first
 _BEFORE_A_NAME = {"of", "is", "does", "was", "did", "than", "about", "for", "has"}
@@ -40,6 +48,7 @@ class Cutter:
         parts = self._covered([*numbers, *(part for part in phrases if not part.named)])
         names = [part for part in phrases if part.named and self._is_name(part, parts)]
         parts = self._covered(parts, first=names) if names else parts
+        self._read_titles(parts)
         parts = self._with_typos(self._with_keywords(parts))
         padded = [Part.stop_at(0), *parts, Part.stop_at(len(text))]
         for before, part, after in zip(padded, parts, padded[2:], strict=False):
@@ -66,7 +75,9 @@ class Cutter:
                         _unowned(part.text, key)
                     ):
                         yield Part(part.text, start, stop, named=tuple(rows))
-                if not part.is_unknown:
+                is_idle = last > first and part.cues == {"function"} and keys[last] not in _PERIODS
+                titles = lexicon.titles.get(keys[last], {}) if is_idle else {}
+                if not part.is_unknown and 1.0 not in titles.values():  # "a lot" may be a column
                     yield part
 
     def _look_up(self, part: Part, key: str, tokens: int, commas: bool) -> None:
@@ -157,6 +168,21 @@ class Cutter:
             is_asked = previous in _BEFORE_A_NAME and any(part.values for part in inside)
             return bool(is_numbered or is_capital or (is_asked and "?" in self.text))
         return is_capital and previous in _BEFORE_A_NAME and not inside[0].values
+
+    def _read_titles(self, parts: list[Part]) -> None:
+        """Beside a value or a number, an unknown word may be another form of a title."""
+        for at, part in enumerate(parts):
+            if part.is_unknown and at:  # in "a secret identity", the value's column is `id`
+                slots = {slot for slot, _ in parts[at - 1].values}
+                titles = {slot: key_of(self.columns.title(slot)) for slot in sorted(slots)}
+                part.columns = {s: PART for s in titles if part.word.startswith(titles[s] or " ")}
+            if part.is_unknown and any(each.number for each in parts[max(at - 2, 0) : at + 4]):
+                key = key_of(part.text)
+                named = self.lexicon.inflected(key, english.ENDINGS)[0] or self.lexicon.shortened(
+                    key
+                )
+                if named and not self._categories(self.lexicon.containing(part.text)):
+                    part.columns = named
 
     def _with_keywords(self, parts: list[Part]) -> list[Part]:
         """Unknown words that occur within cells, each with as many neighbours as occur with it."""

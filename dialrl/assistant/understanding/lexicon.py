@@ -123,6 +123,10 @@ class Lexicon:
     def _add_values(self, slot: str) -> None:
         for value in self.columns.values(slot):
             self.values[key_of(value)][slot, value] = 1.0
+            if self.is_category(slot):  # `Condo/Townhouse` is each of the two
+                for piece in re.split(r" ?[/&] ?| and ", value):
+                    if piece != value and len(piece) > 2 and not piece[0].isdigit():
+                        self.values[key_of(piece)].setdefault((slot, value), PART)
             if denied := re.match(r"(?:not |non[ -]?|un)(.{4,})", value):
                 for prefix in ("un", "non", "not"):
                     self.values[prefix + key_of(denied[1])].setdefault((slot, value), RELATED)
@@ -191,6 +195,18 @@ class Lexicon:
         }
         is_short = len(titles) == 1 and len(self.columns.title(*titles).split()[0]) > len(stem) + 4
         return titles if is_short else {}, values if len(values) == 1 else {}
+
+    def shortened(self, key: str) -> dict[str, float]:
+        """The columns of numbers whose titles shorten a word, as `ncyl` and `horsepwr` do."""
+        found = {}
+        for slot in self.columns.scales:
+            words = self.columns.title(slot).split()
+            for short in {*words, *(re.sub("^(num|no|n)", "", word) for word in words)}:
+                is_spelt = short[:1] == key[:1] and re.match(".*".join(map(re.escape, short)), key)
+                is_clipped = len(short) > 0.7 * len(key) or not re.search("[aeiou]", short[1:])
+                if 2 < len(short) < len(key) and is_spelt and (is_clipped or key.startswith(short)):
+                    found[slot] = PART
+        return found
 
     def misspelt(self, key: str) -> dict[str, float]:
         """Keys one slip away, or two from a long word. The initial and the digits must be right."""

@@ -1,6 +1,7 @@
 """Which column each number of a line is about, if it is about one at all."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from datetime import date
 
@@ -9,6 +10,7 @@ from dialrl.assistant.columns import Wish
 from dialrl.assistant.concepts import CONCEPTS
 from dialrl.assistant.reading import Reading
 from dialrl.assistant.understanding.bounds import Quantity, quantities_in
+from dialrl.assistant.understanding.lexicon import key_of
 from dialrl.assistant.understanding.parts import ENTITY, Line, Part
 from dialrl.assistant.understanding.units import Units
 from dialrl.domains.quantities import CURRENCIES
@@ -128,6 +130,13 @@ class Measures:
             concepts += ["price", "salary", "sales"]
         if number.days or number.unit == "year":
             concepts.append("time")
+        if is_measured:  # "calories" is a unit, and the title of one column among those in it
+            lexicon, word = (
+                self.line.lexicon,
+                key_of(re.sub(r".*[\d ]", "", self.line.typed(quantity.part))),
+            )
+            titled = {slot: p for slot, p in lexicon.titles.get(word, {}).items() if p == 1}
+            yield titled or ({} if self._possible(quantity, in_unit) else lexicon.shortened(word))
         if not quantity.concepts:
             yield in_unit
         for concept in concepts:

@@ -142,7 +142,7 @@ class _Reader:
         for part, wishes in joined(self.line):
             if len(part.wishes) > 1 and part in checked:
                 reading.requested += [wish.slot for wish in wishes]
-            elif len(part.wishes) > 1:
+            elif len(part.wishes) > 1 and not self._are_alike(wishes):
                 reading.doubts.append(Doubt(self.line.typed(part), wishes))
             elif part in checked:
                 reading.checks += [wish for wish in wishes if not wish.soft]
@@ -154,6 +154,11 @@ class _Reader:
             reading.requested += graded
             reading.wishes = [wish for wish in reading.wishes if wish.slot not in graded]
             reading.orders, reading.steps = [], []
+
+    def _are_alike(self, rivals: list[Wish]) -> bool:
+        """Whether rival readings leave nearly the same rows, so that all can be kept."""
+        shared = self.columns.rows_of_all(rivals).sum()
+        return bool(shared > 0.9 * self.columns.rows(either(rivals)).sum())
 
     def _read_requests(self) -> None:
         """A column that is left over is asked about, unless the line has a wish on it."""

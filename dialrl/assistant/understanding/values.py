@@ -45,6 +45,12 @@ def read_values(line: Line, reading: Reading) -> None:
             part.is_keyword and all(_is_prose(slot, line) for slot in slots)
         ):
             wishes = [either(wishes)]
+        columns = [line.columns[slot] for slot in slots]
+        is_in_text = all(c.kind == "text" or len(c.cells) > 0.9 * len(c.typed) for c in columns)
+        is_in_text = is_in_text and slots != [NAME] and part.text.islower()
+        is_meant = named or part.before.has("about", "called") or "with" in part.lead
+        if part.is_keyword and is_in_text and not (is_meant or f'"{part.text}"' in line.text):
+            reading.guesses[wishes[0]] = part.text
         is_entity = part.word.replace(" ", "") in line.lexicon.own_entities
         if (
             is_entity
@@ -156,6 +162,14 @@ def _meant(part: Part, line: Line) -> list[str]:
             slots = [slot for slot in ranks if slot in slots] or slots
     if _is_spread(slots, line):
         return slots
+    # A language that many rows share comes before a tag or a user of the same name.
+    fewest, *others = sorted(slots, key=lambda slot: len(columns[slot].values))
+    if all(
+        len(columns[other].values) >= 5 * len(columns[fewest].values)
+        and counts[fewest] > _RARE * counts[other]
+        for other in others
+    ):
+        return [fewest]
     slots.sort(key=lambda slot: (slot not in columns.asked_as, -counts[slot]))
     for slot in slots:  # it is plain which is meant if each rival is rare, or nearly the same rows
         if all(

@@ -22,7 +22,7 @@ _OTHERS = re.compile(
 )
 _THINGS = re.compile(
     "anime|apartment|app|bike|book|car|course|film|flat|game|hotel|house|job|laptop|movie|phone"
-    "|product|recipe|restaurant|smartphone|song|wine"
+    "|home|product|recipe|restaurant|smartphone|song|wine"
 )
 _KEY = re.compile(r"\b(id|uuid|guid|unnamed|code)\b|^(index|no|nr|s no|sr no|column 1|#)$")
 
@@ -181,6 +181,8 @@ def entity_of(stem: str, naming: list[Column], columns: list[Column]) -> str:
                 "model",
             ):
                 return thing
+    # `NYCHotels` breaks before its last capital, and `LAhomes` after it.
+    stem = re.sub(r"(?<=[A-Z]{2})[a-z]+", _apart_if_a_thing, stem)
     said = title_words(re.sub(r"(?<=[a-z])(?=[0-9])|(?<=.)(?=[A-Z][a-z])", " ", stem))
     plurals = [word for word in said if re.fullmatch(r".{2,}[^sui]s", word)]
     things = [*filter(_THINGS.fullmatch, said), *map(_singular, plurals)]
@@ -188,6 +190,10 @@ def entity_of(stem: str, naming: list[Column], columns: list[Column]) -> str:
     parts = {plain_title(column) for column in columns if column not in naming[-1:]}
     parts |= {"detail", "price", "sale", "result", "listing", "spec"}
     return next((thing for thing in reversed(things) if thing not in parts), "item")
+
+
+def _apart_if_a_thing(found: re.Match[str]) -> str:
+    return f" {found[0]}" if _THINGS.fullmatch(_singular(found[0])) else found[0]
 
 
 def _singular(plural: str) -> str:
