@@ -48,6 +48,7 @@ class _Episodes:
         self._count, self._view, self._test = count, view, test
         self._all_lanes: dict[bool, Lanes] = {}
         self._seed, self._started = 0, 0
+        self._latest: list[Any] = []  # each lane's `Observation`
 
     def simulator(self, test: bool | None = None) -> Any:
         is_test = self._test if test is None else test
@@ -113,7 +114,7 @@ class _Episodes:
         is_text = self._view == _TEXT
         self._snapshot = snapshot = Snapshot(self._lanes, () if is_text else (self._view,))
         if is_text or self._count == 1:  # words cost time, so a batch of arrays goes without
-            before = np.where(self._ended, None, self._latest)
+            before = [None if self._ended[n] else each for n, each in enumerate(self._latest)]
             self._latest = [Observation(snapshot, n, n, each) for n, each in enumerate(before)]
         self._ended = done
         seen = self.texts() if is_text else np.array(snapshot.view(self._view), np.float32)
@@ -152,7 +153,7 @@ def _checked(actions: Any, space: gymnasium.Space, spec: Spec, takes_words: bool
         if len(actions) == space.shape[0]:  # type: ignore[index]
             return list(actions)
     elif np.size(actions) == np.prod(space.shape):  # type: ignore[arg-type]
-        numbers = np.reshape(actions, space.shape)  # type: ignore[arg-type]
+        numbers: Any = np.reshape(actions, space.shape or ())
         is_whole = numbers.dtype.kind in ("biu" if spec.action_shape else "iu")
         limit = 2 if spec.action_shape else spec.actions
         if is_whole and ((numbers >= 0) & (numbers < limit)).all():

@@ -81,7 +81,7 @@ class _Walk:
         for code in self._queue:
             module = _module_of(code[0] if type(code) is tuple else code)
             self._is_inside = module.partition(".")[0] == "dialrl"
-            if type(code) is tuple:
+            if isinstance(code, tuple):
                 text = self._value((*code, vars(code[0])[code[1]]))
             else:
                 text = self._class(code) if isinstance(code, type) else self._function(code)

@@ -110,8 +110,9 @@ def compile_once(
 
 
 def load(code: bytes, device: jax.Device) -> jax.stages.Compiled:
+    packed, given, results = pickle.loads(zstandard.decompress(code))
     return serialize_executable.deserialize_and_load(
-        *pickle.loads(zstandard.decompress(code)), backend=device.client, execution_devices=[device]
+        packed, given, results, device.client, [device]
     )
 
 
@@ -128,7 +129,7 @@ class _Store:
 def _store_for(backend: Any, theirs: Callable = compilation_cache._get_cache) -> Any:
     if _compiling.value:  # XLA cannot serialise what it has read from a cache
         return None
-    is_ours = jax.config.jax_compilation_cache_dir == str(cache_folder(COMPILED.name))
+    is_ours = jax.config.values["jax_compilation_cache_dir"] == str(cache_folder(COMPILED.name))
     return _Store() if is_ours else theirs(backend)
 
 
@@ -154,7 +155,7 @@ class NativeLoop:
     def __call__(self, *batches: Any) -> Any:
         return _as_native_function(partial(lax.map, lambda row: self._function(*row)), batches)
 
-    def update(self, count: Array, rows: Array, *others: Array) -> Array:
+    def update(self, count: Array, rows: Any, *others: Any) -> Array:
         """Replace each of the first `count` rows by its result. The rest cost nothing."""
 
         def loop(count: Array, rows: Array, *others: Array) -> Array:

@@ -79,7 +79,7 @@ class _Call(NamedTuple):
     def key(self) -> str | None:
         with jax.enable_x64(False):
             settings = native.compiler_settings(), native.compiler_options(self.effort), _FORMAT
-        return cache_key(*self._replace(types=repr(self.types)), settings)
+        return cache_key(*self._replace(types=(repr(self.types),)), settings)
 
 
 class Program:
@@ -115,7 +115,7 @@ class Program:
 
         def work() -> None:
             try:
-                self._on(device, lambda: traced.done() or traced.set_result(True))
+                self._on(device, lambda: None if traced.done() else traced.set_result(True))
             except BaseException as error:  # once traced, the next call meets the error itself
                 if not traced.done():
                     traced.set_exception(error)

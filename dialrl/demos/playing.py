@@ -28,7 +28,7 @@ def demonstrate(simulator: Simulator, dialogues: int, views: tuple[str, ...]) ->
     """Every turn, with the action nearest to the teacher's act, whether legal or not."""
     parts = []
     for first, keys in key_blocks(dialogues, seed=0):
-        block, _ = play(simulator, Handcrafted(), keys, views)
+        block: Any = play(simulator, Handcrafted(), keys, views)[0]
         turns = np.nonzero(block.mask[: dialogues - first])
         shown = {view: block.views[view][turns] for view in views}
         parts.append(Examples(shown, block.legal[turns], block.action[turns], first + turns[0]))

@@ -24,7 +24,8 @@ from dialrl.training.streams import Stream
 
 BLOCK = 1024  # the most test dialogues in one call, so that one program serves any number of them
 
-_KEY, _NUMBER = np.zeros(2, np.uint32), np.int32(0)
+_KEY: Any = np.zeros(2, np.uint32)
+_NUMBER: Any = np.int32(0)
 
 
 @partial(cached_jit, effort=0)
@@ -47,8 +48,8 @@ def _shapes(agent: Agent, *, report: Layout) -> Layout:
     """Of its learner in training, which a warm start may have added to, and of its weights."""
     learner, spec, said = jax.eval_shape(new_learner, agent, _KEY), agent.spec, report.shapes()
     if count := agent.warm_start_dialogues:
-        views = {name: np.empty(spec.view(name).shape, np.float32) for name in agent.views}
-        turn = Dialogues(views, np.empty(spec.actions, bool), said.action, said.reward, said.done)
+        views = {name: jnp.zeros(spec.view(name).shape) for name in agent.views}
+        turn = Dialogues(views, jnp.ones(spec.actions, bool), said.action, said.reward, said.done)
         dialogues = _blank((count, spec.max_steps), turn)
         learner = jax.eval_shape(warm_started, agent, learner, dialogues, _KEY)
     return Layout.of((learner, jax.eval_shape(agent.weights, learner)))
@@ -117,12 +118,12 @@ def _zeros(shapes: PyTree) -> PyTree:
 
 class _Progress(NamedTuple):
     turn: Int[Array, ""]
-    rows: Rows
+    rows: Int[Array, "lanes words"]
     done: Bool[Array, "lanes"]  # apart from the rows, which XLA can then update in place
     memory: PyTree
     numbers: Int[Array, "lanes"]  # of each lane's dialogue
     started: Int[Array, ""]
-    ends: Rows  # the last `Report` of each dialogue
+    ends: Int[Array, "dialogues words"]  # the last `Report` of each dialogue
     dialogues: Dialogues | None
 
 
@@ -176,7 +177,7 @@ def _play(
         order = jnp.where(opens, Order.OPEN, Order.RESOLVE)[:, None]
         keys = fold(stream, first + numbers).view(jnp.int32)
         orders = jnp.concatenate([order, keys, decision.action], axis=1)
-        rows = lanes.step(simulator, now.rows, orders, in_use, layout=layout, ways=1)
+        rows: Any = lanes.step(simulator, now.rows, orders, in_use, layout=layout, ways=1)
         ends = now.ends.at[numbers].set(rows[:, reported], mode="drop")
         dialogues = now.dialogues
         if dialogues is not None:
@@ -203,6 +204,7 @@ def _play(
 
     rows = jnp.zeros((width, layout.edges[-1]), jnp.int32)
     policy, size = (exploring, sizes[0]) if exploring else (learned, sizes[1])
+    assert policy is not None
     memory = _blank((width,), lanes.memory_shapes(policy))
     idle = _blank((), decide.eval_shape(policy, rows, memory, size))
     idle = idle._replace(observation=idle.observation._replace(legal=~idle.observation.legal))

@@ -16,7 +16,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, ArrayLike, Bool, Int, PyTree
+from jaxtyping import Array, Bool, Int, PyTree
 
 from dialrl.backend.draws import Draws, Key, fold
 from dialrl.backend.native import NativeLoop
@@ -28,7 +28,7 @@ from dialrl.training.streams import Keys
 
 WIDTH = 256  # one program of the simulator serves any number of lanes up to this
 
-Rows = Int[ArrayLike, "lanes words"]
+Rows = Int[Array, "lanes words"] | Int[np.ndarray, "lanes words"]
 
 
 class Order(IntEnum):
@@ -183,8 +183,7 @@ def step(
     for loop in (
         simulator.batched(partial(obey, *each)) for each in ((play, False), (reset, True))
     ):
-        is_loop = isinstance(loop, NativeLoop)
-        rows = loop.update(count, rows, orders) if is_loop else loop(rows, orders)
+        rows = (partial(loop.update, count) if isinstance(loop, NativeLoop) else loop)(rows, orders)
     return rows
 
 
@@ -257,8 +256,8 @@ class Lanes:
         self.orders[:], self.keys[:] = Order.OPEN, keys
         return self.step()
 
-    def report(self, words: Int[np.ndarray, "*lanes words"]) -> Report:
-        """From the words that `step` gives, or from whole rows."""
+    def report(self, words: Int[np.ndarray, "*lanes words"]) -> Any:
+        """A `Report` in NumPy, from the words that `step` gives, or from whole rows."""
         return self._report_layout.unpack(words)
 
     def rows(self) -> Int[np.ndarray, "lanes words"]:
@@ -271,8 +270,8 @@ class Lanes:
         for lane, act in acts.items():
             self._rows[lane, words], self.orders[lane] = layout.pack(act, np), Order.SAY
 
-    def observe(self, views: tuple[str, ...], rows: Rows) -> Observation:
-        """What `rows` show, as NumPy arrays."""
+    def observe(self, views: tuple[str, ...], rows: Rows) -> Any:
+        """The `Observation` of these rows, in NumPy."""
         if views not in self._observers:
             system = self.simulator.for_views(views).system
             static = {"layout": self.layout, "count": self.count, "views": views}

@@ -74,7 +74,8 @@ class Observation:
         self, snapshot: Snapshot, lane: int, dialogue: int, before: "Observation | None"
     ) -> None:
         self._snapshot, self._lane, self._before = snapshot, lane, before
-        self.dialogue, self.turn = dialogue, before.turn + 1 if before else 0
+        self.dialogue = dialogue
+        self.turn: int = before.turn + 1 if before else 0
         self.memory: dict[Any, Any] = before.memory if before else {}
 
     def __repr__(self) -> str:
@@ -168,7 +169,7 @@ class Interpreter:
             else:
                 action, act = self._one(observation, reply)
                 fault = UNREADABLE if action is None else "" if legal[action] else FORBIDDEN
-                lanes.actions[lane] = legal.argmax() if fault else action
+                lanes.actions[lane] = legal.argmax() if fault or action is None else action
                 if act is not None and not fault:
                     acts[lane] = act
             faults.append(fault)

@@ -34,7 +34,7 @@ def play(
     batches = [(t.dialogues, t.outcome) for t in _batches(simulator, policy, keys, views)]
     dialogues, outcome = _joined(batches, len(keys))
     return dialogues._replace(
-        reward=dialogues.reward * np.float32(simulator.reward_factor)
+        reward=dialogues.reward * np.asarray(simulator.reward_factor, np.float32)
     ), outcome
 
 
