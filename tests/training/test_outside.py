@@ -71,7 +71,7 @@ def test_full_acts_in_words_replay_the_handcrafted_policy():
     np.testing.assert_array_equal(outcome.reward, played.outcome.reward)
     assert replies["unreadable"] == 0
     steps = played.dialogues.mask[3].sum()
-    np.testing.assert_array_equal(kept[3].dialogues.action, played.dialogues.action[3, :steps])
+    np.testing.assert_array_equal(kept[3].acts.kind, played.acts.kind[3, :steps])
 
 
 def test_dialogues_that_differ_only_in_what_is_hidden_look_the_same():
