@@ -116,7 +116,7 @@ def _table(records: list[dict[str, Any]]) -> markup.Table:
 
 def _compared(arms: list[_Arm]) -> list[dict[str, Any]]:
     """Each pair within a trial, on each measure. Bonferroni's rule corrects for their number."""
-    found = [
+    found: list[dict[str, Any]] = [
         {
             **{
                 "trial": one.trial,

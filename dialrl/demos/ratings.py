@@ -108,7 +108,7 @@ def read_rated(
             raise UserError(f"{unfit}. Give init= a run on the table that was served.")
         raise UserError(f"{path} holds no rated dialogue yet, so there is nothing to learn from.")
     kinds = (np.int32, np.float32, np.float32, np.int32, bool, bool, *[np.float32] * len(views))
-    columns = list(map(np.array, zip(*rows, strict=True), kinds))
+    columns: list[Any] = list(map(np.array, zip(*rows, strict=True), kinds))
     digest = hashlib.sha256()
     for column in columns:
         digest.update(column.tobytes())

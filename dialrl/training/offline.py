@@ -177,9 +177,7 @@ def _in_calls(columns: PyTree, rows: np.ndarray, *shape: int) -> Any:
         yield jax.tree.map(partial(np.take, indices=some, axis=0), columns)
 
 
-def _all_q(
-    model: _Critic | _Student, weights: PyTree, observation: Observation
-) -> list[np.ndarray]:
+def _all_q(model: _Critic | _Student, weights: PyTree, observation: Observation) -> list[Any]:
     rows = np.arange(len(observation.legal))
     parts = (
         _q(model, weights, some) for some in _in_calls(observation, rows, _MINIBATCH * _MINIBATCHES)
