@@ -138,7 +138,7 @@ class Presets:
                 continue
             if value == "???" and key in merged.values:
                 continue
-            if is_users and key in merged.values and key not in LABELS:
+            if is_users and key in merged.values and key not in LABELS and "_target_" not in key:
                 merged.inherited.setdefault(key, merged.values[key])
             elif not is_users:
                 merged.inherited.pop(key, None)
@@ -289,6 +289,11 @@ def _refuse_unlimited(merged: Defaults) -> None:
             continue
         if section == "experiment":  # the planning of a sweep checks it
             continue
+        if section in GROUPS and name in merged.limits:
+            raise UserError(
+                f"A preset sets {key}, since its keys lie under `{section}`.\nTo set {name}, "
+                "start its file with the line `# @package _global_`."
+            )
         raise UserError(
             f"The key {key} has no limit, so nothing is known to read it."
             f"{suggestion(key, merged.limits)}\nIf your own class reads it, name that with "

@@ -284,3 +284,17 @@ def test_each_packaged_key_is_explained():
         lacking = defaults.values.keys() - explanations(defaults).keys() - set(LABELS)
         unexplained |= {(key, *chosen.values()) for key in lacking}
     assert not unexplained
+
+
+def test_an_heir_of_a_users_preset_may_name_another_class(mine):
+    mine("algo/parent", "_target_: my_agents.Parent\nrate: 0.5")
+    mine("algo/heir", "defaults: [parent, _self_]\n_target_: my_agents.Heir")
+    assert compose("train", {"algo": "heir"})["algo"] == {"name": "heir", "rate": 0.5}
+    assert registry.target_of("algo", "heir") == "my_agents.Heir"
+
+
+@pytest.mark.parametrize("keys", ["noise: 0.2", "sim:\n  patience: 2"])
+def test_a_preset_that_lacks_its_package_line_is_told_so(mine, keys):
+    mine("sim/rude", f"defaults: [pydial, _self_]\n{keys}")
+    with pytest.raises(UserError, match="@package _global_"):
+        compose("train", {"sim": "rude"})
