@@ -127,6 +127,19 @@ def _require(cls: type, base: type, *methods: str) -> None:
         )
 
 
+def _refuse_traced_text(part: Any, group: str, section: Section) -> None:
+    from jax.tree import leaves_with_path
+    from jax.tree_util import keystr
+
+    for path, leaf in leaves_with_path(part):
+        if isinstance(leaf, str):
+            raise UserError(
+                f"{group}={section['name']} has the text {tidy(leaf)[:80]!r} in the field"
+                f" {type(part).__name__}{keystr(path)}, which is traced.\nGive a number, or"
+                " declare the field with `= static()`."
+            )
+
+
 def build_agent(algo: Section, spec: "Spec") -> "Agent":
     """The agent, unless it cannot work on this simulator."""
     from dialrl.core import Agent
@@ -142,6 +155,9 @@ def build_agent(algo: Section, spec: "Spec") -> "Agent":
             f" the simulator needs {spec.action_space.value}. Choose another algo= or sim=."
         )
     agent = _call(cls, "algo", algo, spec=spec, **keys)
+    _refuse_traced_text(agent, "algo", algo)
+    if type(agent.update_every) is not int or agent.update_every < 1:
+        raise UserError(f"algo.update_every={agent.update_every} will not do: give 1 or more.")
     offered = [view.name for view in spec.views]
     if missing := [view for view in agent.views if view not in offered]:
         raise UserError(
@@ -194,6 +210,7 @@ def build_simulator(sim: Section, domain: Any, noise: float) -> "Simulator":
     keys = {key: value for key, value in sim.items() if key not in others}
     simulator = _call(cls.build, "sim", sim, domain, noise=noise, **keys)
     _require(type(simulator.system), System, "blank", "hear", "observe", "resolve", "say")
+    _refuse_traced_text(simulator, "sim", sim)
     return simulator
 
 

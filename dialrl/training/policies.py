@@ -8,6 +8,7 @@ from jaxtyping import Array, Int, PyTree
 
 from dialrl.backend.draws import Draws, Key
 from dialrl.core import Agent, Observation, Spec, System
+from dialrl.errors import UserError
 
 Choice = tuple[Int[Array, ""], PyTree, PyTree]  # the action, the next memory, extras for learning
 
@@ -81,6 +82,14 @@ class _OfAgent(Policy):
     def for_programs(self, spec: Spec) -> Policy:
         return self.replace(agent=with_own_views(self.agent))
 
+    def _checked(self, choice: Any, method: str, *parts: str) -> Any:
+        where, shape = f"{type(self.agent).__name__}.{method}", self.agent.spec.action_shape
+        if not isinstance(choice, tuple | list) or len(choice) != len(parts):
+            raise UserError(f"{where} must return ({', '.join(parts)}).")
+        if (given := jnp.shape(choice[0])) != shape:
+            raise UserError(f"{where} must return an action of shape {shape}, and not {given}.")
+        return choice
+
 
 class Learned(_OfAgent):
     """An agent as it is tested and used."""
@@ -88,7 +97,8 @@ class Learned(_OfAgent):
     weights: PyTree
 
     def choose(self, memory: PyTree, observation: Observation, key: Key) -> Choice:
-        return *self.agent.act(self.weights, memory, observation, key), None
+        choice = self.agent.act(self.weights, memory, observation, key)
+        return *self._checked(choice, "act", "action", "memory"), None
 
 
 class Exploring(_OfAgent):
@@ -98,4 +108,5 @@ class Exploring(_OfAgent):
     dialogues_seen: Int[Array, ""]
 
     def choose(self, memory: PyTree, observation: Observation, key: Key) -> Choice:
-        return self.agent.explore(self.learner, memory, observation, self.dialogues_seen, key)
+        choice = self.agent.explore(self.learner, memory, observation, self.dialogues_seen, key)
+        return self._checked(choice, "explore", "action", "memory", "extras")

@@ -127,6 +127,16 @@ def test_a_learner_that_changes_its_type_is_refused():
         loop.start(Forgetful(SPEC, update_every=10), SHOP, 0)
 
 
+def test_an_agent_that_ignores_the_mask_is_refused():
+    class Greedy(Copier):
+        def act(self, weights, memory, observation, key):
+            return jnp.ones(3, bool), None
+
+    agent = Greedy(SPEC, update_every=10)
+    with pytest.raises(UserError, match=r"Greedy\.act chose an action"):
+        loop.advance(agent, SHOP, loop.start(agent, SHOP, 0), 10)
+
+
 def parts(config):
     domain = registry.load_domain(config["sim"], config["domain"])
     simulator = registry.build_simulator(config["sim"], domain, 0.15)
