@@ -51,7 +51,9 @@ def outside_code(*parts: Any) -> dict[str, str]:
     path. Take it before running them, since it also covers the lists and dicts that they name.
     """
     walk = _Walk(stop_outside=False)
-    walk.through(parts)
+    said = walk.through(parts)
+    if not all(part is None or isinstance(part, FunctionType | type) for part in parts):
+        walk.outside["(values)"] = {said}  # a partial's arguments, or an object's attributes
     return {module: _digest(sorted(said))[:16] for module, said in sorted(walk.outside.items())}
 
 

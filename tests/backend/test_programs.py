@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+from functools import partial
 from unittest import mock
 
 import jax
@@ -166,6 +167,18 @@ def test_any_object_of_a_users_has_a_steady_digest():
         return outside_code(lambda: held)
 
     assert digest("a" * 99) == digest("".join("a" * 99)) != digest("b")
+
+
+def test_a_partials_arguments_and_an_objects_attributes_are_in_its_digest():
+    class Linear:
+        def __init__(self, weight):
+            self.weights = np.array([weight])
+
+        def __call__(self, x, bias=0):
+            return x * self.weights + bias
+
+    for make in (Linear, lambda n: Linear(n).__call__, lambda n: partial(Linear(0), bias=n)):
+        assert outside_code(make(1)) == outside_code(make(1)) != outside_code(make(2))
 
 
 class Shop(PyTreeNode):
