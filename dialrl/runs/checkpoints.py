@@ -119,7 +119,8 @@ def read_run_checkpoints(path: Path) -> list[Checkpoint]:
     leader, one_file = found[0], f"name one file, such as {files[0]}"
     for file, checkpoint in zip(files, found, strict=True):
         if _run_of(checkpoint) != _run_of(leader) or f"seed{checkpoint.seed}-" not in file.name:
-            raise UserError(f"{file} belongs to another run or seed. Remove it, or {one_file}.")
+            stray = file if _run_of(checkpoint) == _run_of(leader) else f"{files[0]} or {file.name}"
+            raise UserError(f"{stray} belongs to another run or seed. Remove that, or {one_file}.")
     start, count, seeds = leader.config["seed"], leader.config["seeds"], {c.seed for c in found}
     if missing := [str(s) for s in range(start, start + min(count, 10_000)) if s not in seeds]:
         raise UserError(

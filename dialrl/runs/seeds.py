@@ -114,8 +114,6 @@ class SeedRun:
     def _test(self) -> Row:
         log, (outcome, weights) = self.log, self._play_test()
         row = {**scores_of(outcome), "seed": self.seed, "dialogues": log.dialogues}
-        if taken := row.keys() & log.totals.keys():
-            raise UserError(f"The agent's statistic {min(taken)} has a score's name. Rename it.")
         row |= {name: float(f"{total / log.counted:.6g}") for name, total in log.totals.items()}
         self._write_checkpoints(weights, row)
         log.measures, log.totals, log.counted = sorted(outcome.measures or ()), {}, 0
@@ -193,6 +191,8 @@ class LearningSeedRun(SeedRun):
         until = min(self._next_multiple(self._test_every), self._next_multiple(_STRETCH))
         self._state, means = self._trainer.advance(self._state, until)
         learned_from = int(self._state.dialogues_seen) - before
+        if taken := means.keys() & log.rows[0].keys():  # the first test has only scores
+            raise UserError(f"The agent's statistic {min(taken)} has a score's name. Rename it.")
         for name, mean in means.items():
             if not math.isfinite(mean):
                 self._give_up(name, until)

@@ -59,6 +59,12 @@ def train(
 
         config = with_length(config, parts.learning.logs)
     if parts.learning and starts:
+        learns = config["train"]["dialogues"] or parts.learning.demonstrations
+        if not learns and len(starts) < config["seeds"]:
+            raise UserError(
+                f"With train.dialogues=0, seeds={config['seeds']} would count one policy of init= "
+                "as several.\nTo test it several times, use `dialrl eval checkpoint= seeds=`."
+            )
         for checkpoint in starts:
             policies.fitted_weights(checkpoint, config, parts.learning.agent, parts.simulator)
         parts.notes.append(_starts_in_words(config, starts, len(earlier)))

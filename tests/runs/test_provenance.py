@@ -14,6 +14,7 @@ from dialrl.runs import checkpoints
 from dialrl.runs.records import read_run
 from dialrl.runs.seeds import advice
 from dialrl.runs.summaries import Origin, training_of
+from dialrl.training import loop
 
 TOY = {
     **{"algo": "counter", "sim": "colours", "noise": 0.3, "cores": 1},
@@ -263,3 +264,15 @@ def test_a_function_meets_the_same_users_and_gets_the_same_files(dialrl, base):
 def test_a_mistake_in_eval_is_named_and_leaves_no_folder(dialrl, words, cause):
     status, _, err = dialrl("eval", "sim=colours", *words.split(), "out=scored")
     assert (status, cause in err, Path("scored").exists()) == (1, True, False), err
+
+
+def test_copies_of_one_policy_do_not_pass_for_training_seeds(base):
+    with pytest.raises(UserError, match="one policy of init= as several"):
+        api.train({"train.dialogues": 0}, init="base", seeds=3)
+
+
+def test_a_statistic_with_a_scores_name_leaves_no_folder(monkeypatch):
+    monkeypatch.setattr(loop.Trainer, "advance", lambda self, state, _: (state, {"reward": 1.0}))
+    with pytest.raises(UserError, match="statistic reward has a score's name"):
+        api.train(TOY, out="clash")
+    assert not Path("clash").exists()
