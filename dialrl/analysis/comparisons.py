@@ -154,6 +154,8 @@ def _compare(pairs: list[_Pair], statistic: str, family: int) -> Comparison:
     low, high = min(low, estimate - unseen), max(high, estimate + unseen)
     if is_chance:
         low, high = max(low, 0.0), min(high, 1.0)
+    elif pairs[0].measure.startswith("success"):
+        low, high = max(low, -1.0), min(high, 1.0)
 
     first, sides = pairs[0], [side for pair in pairs for side in pair[:2]]
     seeds = [min(len(each.replicates(each.last)) for each in sides[at::2]) for at in range(2)]

@@ -47,8 +47,12 @@ def split(items: Iterable[T], by: Callable[[T], Hashable]) -> list[list[T]]:
 
 def _name_tasks(results: list[Result]) -> None:
     """A task always names what was changed from its preset, so that none passes for a benchmark."""
+    rates_differ = len({each.task_settings["noise"] for each in results}) > 1
     for alike in split(results, lambda each: _values(each.task_settings, ("domain", "sim"))):
         apart = _differing([each.task_settings for each in alike])
+        task = alike[0].summary["test_task"]
+        if rates_differ and task["preset"] == task["settings"].get("simulator"):
+            apart.add("noise")  # a simulator's own preset leaves the error rate open
         for same in split(alike, lambda each: frozenset(each.task_settings.items())):
             settings = same[0].task_settings
             changed = {

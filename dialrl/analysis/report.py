@@ -1,17 +1,18 @@
 """From run folders to the files of a report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from dialrl.analysis import baselines, markup, tables
-from dialrl.analysis.naming import group, shared
+from dialrl.analysis.naming import group, shared, split
 from dialrl.analysis.options import Options, refuse_unknown
 from dialrl.analysis.page import page
 from dialrl.analysis.results import Result, read_runs
 from dialrl.errors import UserError
 from dialrl.files import write_atomically
 from dialrl.runs.records import RunRecord
+from dialrl.runs.summaries import replaced_replies
 
 PAGE = "report.html"
 
@@ -60,7 +61,7 @@ def report(*folders: Path | str, out: Path | str | None = None, **options: Any) 
         "table.md": markup.markdown(table),
         "table.tex": markup.latex(table),
         "curves.csv": markup.csv_text(tables.curve_records(results)),
-        **_paper_tables(results, comparisons, statements),
+        **_paper_tables(results, comparisons, statements, references[0] if references else ""),
     }
     from dialrl.analysis.plots import draw_all  # and so does matplotlib
 
@@ -133,13 +134,14 @@ def _as_chosen(results: list[Result], options: Options) -> tuple[list[Result], d
 
 
 def _paper_tables(
-    results: list[Result], comparisons: list[tables.Record], statements: list[str]
+    results: list[Result], comparisons: list[tables.Record], statements: list[str], baseline: str
 ) -> dict[str, str]:
+    """A star marks a difference from `baseline`, which is the first that was named."""
     texts = {}
     if comparisons:
         texts["comparisons.csv"] = markup.csv_text(comparisons)
         texts["comparisons.tex"] = "\n\n".join(map(markup.latex_text, statements)) + "\n"
-    first = [row for row in comparisons if row["baseline"] == comparisons[0]["baseline"]]
+    first = [row for row in comparisons if row["baseline"] == baseline]
     for measure in ("success", "reward"):
         significant = {
             (row["method"], row["task"])
@@ -154,11 +156,7 @@ def _paper_tables(
         }
         for name, table in named.items():
             if table:
-                table = table._replace(
-                    caption=table.caption.replace(
-                        "the baseline", first[0]["baseline"] if first else ""
-                    )
-                )
+                table = table._replace(caption=table.caption.replace("the baseline", baseline))
                 texts |= {
                     f"{name}.md": markup.markdown(table),
                     f"{name}.tex": markup.booktabs(table),
@@ -180,8 +178,21 @@ def _notes(results: list[Result], references: list[str]) -> list[str]:
         for result in results
         if result.repeats
     ]
+    for members in split(results, lambda result: result.method):
+        notes += [f"{members[0].method}: {note}" for note in _method_notes(members)]
     for name in references:
         covered = {result.task for result in results if result.method == name}
         if missing := list(dict.fromkeys(r.task for r in results if r.task not in covered)):
             notes.append(f"{name} has no scores on: {'; '.join(missing)}.")
     return list(dict.fromkeys(notes))
+
+
+def _method_notes(results: list[Result]) -> Iterator[str]:
+    """What one method's scores on its tasks do not show."""
+    if replaced := replaced_replies([run.summary for each in results for run in each.runs]):
+        yield replaced
+    codes = [result.summary["code"] or {} for result in results]
+    simulators = {name for each in results for name in each.summary["test_task"]["code"] or ()}
+    for module in sorted({name for code in codes for name in code} - simulators):
+        if len({code.get(module) for code in codes} - {None}) > 1:
+            yield f"the code of {module} differs between its tasks."

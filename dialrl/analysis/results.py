@@ -134,7 +134,7 @@ class Result:
 
     def reaches(self, level: float) -> int | None:
         """The first test point of a learning curve at which mean success is at least `level`."""
-        points = self.points if self.summary["kind"] == "train" else ()
+        points = self.points if self.has_curve else ()
         return next((at for at in points if fmean(self.scores("success", at)) > level - 1e-6), None)
 
     def agrees_with(self, run: RunRecord) -> bool:
@@ -244,9 +244,9 @@ def _task_settings(task: dict[str, Any], known: dict[str, set[str]]) -> Settings
 def _method_settings(run: RunRecord) -> Settings:
     summary = run.summary
     training = summary["training"] or {}
-    sections = {key: training.get(key) or {} for key in ("algo", "train", "demos", "code")}
-    sections["code"] = sections["code"] | (summary["code"] or {})
-    sections["logs"] = training.get("logs") or {}
+    sections = {key: training.get(key) or {} for key in ("algo", "train", "demos", "logs")}
+    then, now = training.get("code") or {}, summary["code"] or {}
+    sections["code"] = {module: _both(then.get(module), now.get(module)) for module in then | now}
     found = {key.removesuffix(".name"): value for key, value in flattened(sections).items()}
     for key in ("train.noise_range", "train.test_dialogues", "train.save_every"):
         found.pop(key, None)
@@ -256,7 +256,7 @@ def _method_settings(run: RunRecord) -> Settings:
         "chosen": training.get("chosen"),
         "kind": summary["kind"],
         "test_dialogues": summary["test_dialogues"],
-        "dialrl": "+".join(filter(None, {training.get("source"): 0, summary["source"]: 0})) or None,
+        "dialrl": _both(training.get("source"), summary["source"]),
     }
     if summary["kind"] == "eval" and training:
         found["train.dialogues"] = summary["dialogues"]
@@ -268,6 +268,11 @@ def _method_settings(run: RunRecord) -> Settings:
     elif found.get("demos.use", "replay") != "replay" and found.get("train.dialogues") == 0:
         found["demos.use"] = "pretrain, no RL"
     return _as_text(found)
+
+
+def _both(trained: str | None, tested: str | None) -> str | None:
+    """The digest of code in training, and then in the test if it has been edited since."""
+    return "+".join(filter(None, dict.fromkeys((trained, tested)))) or None
 
 
 def _as_text(values: dict[str, Any]) -> Settings:

@@ -60,12 +60,12 @@ def _say_transcripts(summary: Summary, config: Config) -> None:
 
 
 def _say_scores(summary: Summary) -> None:
-    from dialrl.terminal.console import say, say_result, scores_text
+    from dialrl.terminal.console import say, say_result, scores_text, task_in_words
 
-    tested, trained = _task_in_words(summary["test_task"]), ""
+    tested, trained = task_in_words(summary["test_task"]), ""
     if summary["train_task"]:
         trained = f", trained on {summary['dialogues']} dialogues"
-        if (elsewhere := _task_in_words(summary["train_task"])) != tested:
+        if (elsewhere := task_in_words(summary["train_task"])) != tested:
             trained += f" of {elsewhere}"
         elif summary["train_task"]["domain"] != summary["domain"]:
             trained += " of another version of that domain"
@@ -86,10 +86,3 @@ def _say_scores(summary: Summary) -> None:
         say("Why dialogues failed (share of all dialogues):")
         for cause, share in summary["failures"].items():
             say(f"  {share:>7.2%}  {cause}")
-
-
-def _task_in_words(task: Summary) -> str:
-    noise = task["noise"]
-    rate = f"noise={noise}" if isinstance(noise, list) else f"noise={noise:g}"
-    settings = [f"sim={task['sim']}", *([] if "noise" in (task["changed"] or ()) else [rate])]
-    return f"{task['domain']['name']} ({', '.join(settings)})"

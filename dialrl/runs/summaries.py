@@ -147,6 +147,17 @@ def identity(
     return dict(zip(IDENTITY, (seed, train_seed, test_seed, weights, init), strict=True))
 
 
+def replaced_replies(summaries: "list[Summary]") -> str | None:
+    """In words, how many of a function's replies were not played, if any."""
+    turns, forbidden, unreadable = (
+        sum(summary.get("replies", {}).get(kind, 0) for summary in summaries)
+        for kind in ("turns", "forbidden", "unreadable")
+    )
+    if not (forbidden or unreadable):
+        return None
+    return f"of {turns} replies, {forbidden} forbidden and {unreadable} unreadable were not played."
+
+
 def versions_of(simulator: "Simulator") -> dict[str, str]:
     import jax
 

@@ -109,3 +109,10 @@ def say_result(summary: Summary) -> None:
         "tests": f"{count} tests of one policy, of {each} each",
     }
     say(f"  Means and 95% intervals over {over.get(summary['intervals']['over'], each)}.", "dim")
+
+
+def task_in_words(task: Summary, *more: str) -> str:
+    noise = task["noise"]
+    rate = f"noise={noise}" if isinstance(noise, list) else f"noise={noise:g}"
+    settings = [f"sim={task['sim']}", *([] if "noise" in (task["changed"] or ()) else [rate])]
+    return f"{task['domain']['name']} ({', '.join((*settings, *more))})"

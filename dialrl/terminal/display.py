@@ -19,7 +19,14 @@ from dialrl.runs.listener import Listener
 from dialrl.runs.records import SCORES, Config, Row, Summary, score_text
 from dialrl.signals import Stop
 from dialrl.terminal.baselines import Baselines
-from dialrl.terminal.console import command_line, console, say, scores_text, short_path
+from dialrl.terminal.console import (
+    command_line,
+    console,
+    say,
+    scores_text,
+    short_path,
+    task_in_words,
+)
 
 _COLOURS = {"handcrafted": "green", "random": "magenta"}
 _SIDE_BY_SIDE = 78  # the narrowest terminal that has room for the scores beside the chart
@@ -68,10 +75,8 @@ class _Lines(Listener):
     def started(self, folder: Path, config: Config, summary: Summary, notes: list[str]) -> None:
         seeds = summary["seeds"]
         which = f"seed {seeds[0]}" if len(seeds) == 1 else f"seeds {seeds[0]} to {seeds[-1]}"
-        say(
-            f"Training {summary['algo']} on {summary['domain']['name']} (sim={summary['sim']}, "
-            f"noise={config['noise']:g}, {which}) in {short_path(folder)}"
-        )
+        task = task_in_words(summary["test_task"], which)
+        say(f"Training {summary['algo']} on {task} in {short_path(folder)}")
         for note in notes:
             say(note)
 

@@ -18,6 +18,7 @@ from dialrl.config.presets import Presets
 from dialrl.errors import UserError
 from dialrl.runs.folders import SETUP, claimed, locked, refuse_taken
 from dialrl.runs.records import SCORES, config_text
+from dialrl.runs.summaries import replaced_replies
 from dialrl.signals import Stop
 from dialrl.sweeps import launch, plan
 from dialrl.sweeps.jobs import STOP_FLAG, CompilingMark, Status, failure_file, status_of
@@ -231,6 +232,9 @@ def _say_table(statuses: list[Status]) -> None:
     table.width = console.measure(table, options=unlimited).maximum  # never cut a figure short
     console.print(table, crop=False)
     say("Means and 95% intervals: over seeds, or over dialogues for a single seed.", style="dim")
+    for status in statuses:
+        if status.summary and (replaced := replaced_replies([status.summary])):
+            say(f"{status.job.label}: {replaced}")
 
 
 def _say_failures(statuses: list[Status]) -> bool:

@@ -148,3 +148,28 @@ def test_a_shipped_baseline_is_what_the_benchmark_scores_today(tmp_path, dialrl,
     same = rows["handcrafted (shipped)", "reward"]
     assert (same["paired"], same["difference"]) == (True, pytest.approx(0, abs=0.1))
     assert rows["slotq (shipped)", "reward"]["high"] < 0
+
+
+def test_stars_are_against_the_first_baseline_named(tmp_path):
+    for algo, success in (("a", 0.2), ("b", 0.8), ("c", 0.5)):
+        write_eval(tmp_path / algo, {(seed, seed): success for seed in range(5)}, algo=algo)
+
+    report(tmp_path, baseline=["b", "a"])
+
+    table = (tmp_path / "report" / "tasks_success.md").read_text(encoding="utf-8")
+    assert "significantly from b;" in table
+
+
+def test_a_difference_in_success_lies_between_minus_one_and_one(tmp_path):
+    write_eval(tmp_path / "a", {(0, 0): 0.1, (1, 1): 0.9}, algo="a")
+    write_eval(tmp_path / "b", {(0, 0): 0.9, (1, 1): 0.2}, algo="b")
+
+    row = compare(results_in(tmp_path), ["b"])[0]
+
+    assert (row.measure, row.low, row.high) == ("success", -1, 1)
+
+
+def test_a_fixed_policy_needs_no_training_to_reach_a_level(tmp_path):
+    write_run(tmp_path / "a", {0: [1.0, 1.0]}, algo="handcrafted")
+
+    assert results_in(tmp_path)[0].reaches(0.9) is None

@@ -1,6 +1,8 @@
 import csv
+import json
 import shutil
 import subprocess
+from functools import partial
 
 import pytest
 from matplotlib.text import Text
@@ -364,3 +366,49 @@ def test_runs_open_as_a_record_for_each_seed(tmp_path):
         (4, 0.6, 0.1),
     ]
     assert [row["success"] for row in records[1]["curve"]] == [0.2, 0.6]
+
+
+def amend_summary(folder, change):
+    summary = json.loads((folder / "summary.json").read_text())
+    change(summary)
+    (folder / "summary.json").write_text(json.dumps(summary))
+
+
+def test_checkpoints_trained_by_different_code_are_not_pooled_by_the_code_that_tests_them(tmp_path):
+    def trained_by(digest, summary):
+        summary["code"], summary["training"]["code"] = {"mine": "new"}, {"mine": digest}
+
+    for seed, digest in enumerate(("old", "new")):
+        write_eval(tmp_path / digest, {(seed, 0): 0.5})
+        amend_summary(tmp_path / digest, partial(trained_by, digest))
+
+    names = {result.method for result in results_in(tmp_path)}
+
+    assert names == {"tracer, code.mine=old+new", "tracer, code.mine=new"}
+
+
+def test_code_that_was_edited_between_tasks_is_noted(tmp_path):
+    for sim in ("env1", "env2"):
+        write_run(tmp_path / sim, {0: [0.5]}, sim=sim, origin={"code": {"mine": sim, "same": "a"}})
+
+    assert report(tmp_path).notes[1:] == ["tracer: the code of mine differs between its tasks."]
+
+
+def test_replies_that_were_not_played_are_noted(tmp_path):
+    write_eval(tmp_path / "a", {(0, 0): 0.5}, algo="mine")
+    replies = {"turns": 600, "forbidden": 7, "unreadable": 500}
+    amend_summary(tmp_path / "a", lambda summary: summary.update(replies=replies))
+
+    said = "mine: of 600 replies, 7 forbidden and 500 unreadable were not played."
+    assert said in report(tmp_path).notes
+
+
+def test_a_task_names_an_error_rate_that_its_preset_leaves_open_if_rates_differ(tmp_path):
+    for sim, noise in (("env1", 0.0), ("pydial", 0.3)):
+        write_run(
+            tmp_path / sim, {0: [0.5]}, sim=sim, noise=noise, sim_keys={"simulator": "pydial"}
+        )
+
+    tasks = [result.task for result in results_in(tmp_path)]
+
+    assert tasks == ["restaurants, env1", "restaurants, pydial, noise=0.3"]

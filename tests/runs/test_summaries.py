@@ -68,3 +68,7 @@ def test_rows_keep_their_values_when_a_column_appears_and_a_cut_line_is_left_out
     with (tmp_path / "metrics.csv").open("a") as file:
         file.write("1,20,0.")
     assert read_metrics(tmp_path) == rows
+
+
+def test_an_interval_holds_no_negative_turns():
+    assert interval("turns", [{"turns": 4.0}, {"turns": 9.0}], 100)[0] == 0
