@@ -73,7 +73,7 @@ def latex(table: Table) -> str:
 
 
 def booktabs(table: Table) -> str:
-    """For a paper: figures are set as mathematics, in a size that fits the page."""
+    """For a paper: figures are set as mathematics."""
 
     def cell(row: int, column: int, text: str) -> str:
         if column < table.names or text == "-":
@@ -89,15 +89,15 @@ def booktabs(table: Table) -> str:
         rows.insert(-table.footer, r"\midrule")
     header = " & ".join(map(latex_text, table.header))
     body = _tabular(table, [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"])
-    width = sum(max(map(len, column)) for column in zip(table.header, *table.rows, strict=True))
-    size = next((size for widest, size in _FONT_SIZES.items() if width <= widest), r"\tiny")
-    return rf"% Needs \usepackage{{booktabs}}." f"\n{{{size}\\tabcolsep=3pt\n{body}}}\n"
+    return rf"% Needs \usepackage{{booktabs}}." f"\n{body}"
 
 
 def _tabular(table: Table, lines: list[str]) -> str:
+    """In a size that fits the page."""
     columns = "l" * table.names + "r" * (len(table.header) - table.names)
     rules = (r"\hline", r"\toprule", r"\midrule", r"\bottomrule")
     body = "".join(f"{line}\n" if line in rules else f"{line} \\\\\n" for line in lines)
-    return (
-        f"% {latex_text(table.caption)}\n\\begin{{tabular}}{{{columns}}}\n{body}\\end{{tabular}}\n"
-    )
+    width = sum(max(map(len, column)) for column in zip(table.header, *table.rows, strict=True))
+    size = next((size for widest, size in _FONT_SIZES.items() if width <= widest), r"\tiny")
+    tabular = f"\\begin{{tabular}}{{{columns}}}\n{body}\\end{{tabular}}"
+    return f"{{{size}\\tabcolsep=3pt\n% {latex_text(table.caption)}\n{tabular}\n}}\n"

@@ -72,7 +72,7 @@ def write(path: Path, checkpoint: Checkpoint) -> None:
 
 
 def read(path: Path) -> Checkpoint:
-    content = {"origin": Origin()._asdict(), "signature": None}
+    content: dict[str, Any] = {"origin": Origin()._asdict(), "signature": None}
     content |= read_checksummed(path, "checkpoint", range(1, _VERSION + 1))
     with checking(path):
         require(content, _SHAPE)

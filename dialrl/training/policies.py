@@ -98,7 +98,8 @@ class Learned(_OfAgent):
 
     def choose(self, memory: PyTree, observation: Observation, key: Key) -> Choice:
         choice = self.agent.act(self.weights, memory, observation, key)
-        return *self._checked(choice, "act", "action", "memory"), None
+        action, memory = self._checked(choice, "act", "action", "memory")
+        return action, memory, None
 
 
 class Exploring(_OfAgent):

@@ -294,7 +294,8 @@ def test_the_latex_compiles_and_fits_the_page(tmp_path):
     )
 
     assert (done.returncode, len(inputs)) == (0, 6), done.stdout
-    assert "Overfull" not in done.stdout.partition("tasks_reward")[2]
+    assert "Overfull" not in done.stdout.partition("\ntable\n")[2]
+    assert "\ntable\n" in done.stdout
     table = (folder / "tasks_success.tex").read_text(encoding="utf-8")
     assert r"$\mathbf{0.770} {\scriptstyle \pm 0.020^{*}}$" in table
     assert (table.count(r"\mathbf"), table.count(r"\midrule")) == (3, 2)
