@@ -22,6 +22,7 @@ _MOST_CATEGORIES = 30
 _MOST_WORDED_NUMBERS = 2_000  # different cells such as "256GB SSD" that are read for their numbers
 _NONE = re.compile("^(non.?stop|direct|studio|ground)$", re.IGNORECASE)
 _OPENING = re.compile(r"[$£€₹¥]? ?\d|(zero|one|two|three|four|five|six)(?![^\W_])", re.IGNORECASE)
+_SHORT = {"yr": "year", "y": "year", "mo": "month", "amt": "amount", "qty": "quantity"}
 _LABELS = {
     "addr": "address",
     "phone": "phone number",
@@ -151,7 +152,7 @@ class Columns:
     def __init__(self, domain: Domain) -> None:
         self.domain = domain
         self._titles = {
-            slot: " ".join(quantities.title_words(column.title))
+            slot: _spelt_out(column.title)
             for slot, column in domain.columns.items()
             if slot != NAME
         }
@@ -248,6 +249,12 @@ class Columns:
                 if re.fullmatch(rf"(not?|non|un)[ -]?{re.escape(yes)}", no):
                     return yes, no
         return None
+
+
+def _spelt_out(title: str) -> str:
+    """`yr_built` is the year built. A title that is only `y` is no year."""
+    words = quantities.title_words(title)
+    return " ".join(_SHORT.get(word, word) if len(title) > 1 else word for word in words)
 
 
 def _label_of(column: Column) -> str:

@@ -113,6 +113,9 @@ CONCEPTS = {
     "strength": Concept("abv|alcohol|strength", "abv, alcohol"),
     "difficulty": Concept("difficulty|level", "difficulty"),
     "certificate": _words("ratings?|certificate|rated", "rated"),
+    "sex": _words("^(sex|gender)$", "sex, gender"),
+    "birth": _words("birth|born|dob", "born"),
+    "population": _words("^population", "people, inhabitants, residents"),
     "address": _words(
         "addr|address|street", "address, street, where is it, where it is, where is that"
     ),

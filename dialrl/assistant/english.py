@@ -159,7 +159,7 @@ CHATTER = listed(
     listen, study, teach, teaches, cover, covers, covering, feature, features, known, belongs,
     falls, marked, labelled, labeled, tagged, classed, range of, altogether, done, model, doing,
     gives, note, notes, hint, hints, flavour, flavours, flavor, flavors, taste, tastes,
-    couple, draws"""
+    couple, draws, played"""
 )
 
 # What people call the rows. A table's own word brings in the rest of its group.

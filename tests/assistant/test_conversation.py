@@ -109,6 +109,24 @@ def test_titles_that_are_shortened_or_common_words_are_found(tmp_path):
     assert offered == [["Zqf"], ["Zqh"], ["Zqd"], ["Zqc"], ["Zqb"]]
 
 
+def test_a_number_goes_to_the_column_that_was_meant_or_the_user_is_asked(tmp_path):
+    table = "name,date,yr_built,sqft_living,earnings,age,fare,survived\n" + "".join(
+        f"Zq{letter},2014-05-0{n + 1},{2005 + n},{900 * (n + 1)},{400_000 * n},{3 + 9 * n},"
+        f"{5 + n},{n % 2}\n"
+        for n, letter in enumerate("abcdefgh")
+    )
+    assistant = assistant_on(write_table(tmp_path, "stock", table))
+    lines = "built after 2010, earnings between 1m and 2m, someone who survived"
+
+    assert [names(*talk(assistant, line)) for line in lines.split(", ")] == [
+        ["Zqg"],
+        ["Zqd"],
+        ["Zqb"],
+    ]
+    assert names(*talk(assistant, "more than 5000 sqft living")) == ["Zqf"]
+    assert talk(assistant, "under 10")[0].action == "which_column"
+
+
 def test_what_was_typed_clearly_is_never_asked_for(on):
     for seed in range(20):
         dialogue = on("kayaks", asks=1.0).start(seed)

@@ -50,6 +50,8 @@ def _graded(part: Part, degree: Degree, line: Line) -> str | None:
     """The column that an adjective is about."""
     columns, scales = line.columns, line.columns.scales
     implied = [slot for concept, _ in degree.senses if (slot := columns.of_concept(concept))]
+    if "age" in dict(degree.senses) and (columns.of_concept("sex") or columns.of_concept("birth")):
+        implied.reverse()  # the oldest person is found by age, and the oldest film by year
     is_general = (
         not degree.senses
         or degree.is_praise

@@ -29,6 +29,7 @@ _TOKEN = re.compile(
 _QUOTED = re.compile(r"""(?<!\w)["'\u201c\u2018]([^"\u201c\u201d]{1,200}?)["'\u201d\u2019](?!\w)""")
 _ARTICLES = {"a", "an", "some", "any", "with", "without", "no"}
 _PERIODS = {"night", "day", "week", "month", "year"}  # as in "500 a month"
+_PRONOUNS = {"someone", "somebody", "anyone", "something", "anything", "somewhere", "one", "those"}
 _PREPOSITIONS = {"with", "for", "in", "by", "from"}
 _AROUND_A_TYPO = ((-1, 1), (0, 2), (-1, 0), (0, 1), (0, 0))  # runs of parts, the longest first
 _BEFORE_A_NAME = {"of", "is", "does", "was", "did", "than", "about", "for", "has"}
@@ -45,6 +46,7 @@ class Cutter:
     def parts(self, today: date) -> list[Part]:
         text, phrases = self.text, list(self._phrases())
         numbers = [Part(text[n.start : n.stop], *n[:2], number=n) for n in numbers_in(text, today)]
+        numbers += filter(None, map(_without_unit, numbers[:]))
         parts = self._covered([*numbers, *(part for part in phrases if not part.named)])
         names = [part for part in phrases if part.named and self._is_name(part, parts)]
         parts = self._covered(parts, first=names) if names else parts
@@ -52,6 +54,9 @@ class Cutter:
         parts = self._with_typos(self._with_keywords(parts))
         padded = [Part.stop_at(0), *parts, Part.stop_at(len(text))]
         for before, part, after in zip(padded, parts, padded[2:], strict=False):
+            is_noun = before.has("entity") or before.values or before.word in _PRONOUNS
+            if is_noun and part.word in ("who", "which", "where"):  # "someone who survived"
+                part.cues, part.columns = frozenset({"function"}), {}
             if part.values and not self._may_be_value(before, part, after, len(parts)):
                 part.values = {}
         return parts
@@ -176,7 +181,7 @@ class Cutter:
                 slots = {slot for slot, _ in parts[at - 1].values}
                 titles = {slot: key_of(self.columns.title(slot)) for slot in sorted(slots)}
                 part.columns = {s: PART for s in titles if part.word.startswith(titles[s] or " ")}
-            if part.is_unknown and any(each.number for each in parts[max(at - 2, 0) : at + 4]):
+            if part.is_unknown and any(each.number for each in parts[max(at - 2, 0) : at + 6]):
                 key = key_of(part.text)
                 named = self.lexicon.inflected(key, english.ENDINGS)[0] or self.lexicon.shortened(
                     key
@@ -300,6 +305,15 @@ class Cutter:
             or (self.asked in slots and parts <= 2 and after.has("stop"))
             or (part.word in ("good", "great") and not self.columns.of_concept("rating"))
         )
+
+
+def _without_unit(part: Part) -> Part | None:
+    """The number alone, for when its unit begins a title, as in "5000 sqft living"."""
+    number, digits = part.number, re.match(r"[\d.,]+(?= )", part.text)
+    if not (number and digits and number.unit and number.magnitude == 1 and not number.way):
+        return None
+    stop = part.start + digits.end()
+    return Part(digits[0], part.start, stop, number=number._replace(stop=stop, unit=""))
 
 
 def _unowned(text: str, key: str) -> str:

@@ -91,7 +91,11 @@ class Lexicon:
         return {key_of(word + ending) for word in words | plurals for ending in ("", "s", "es")}
 
     def _add_titles(self, slot: str) -> None:
-        title = " ".join(title_words(self.columns[slot].title))
+        title = (
+            " ".join(title_words(self.columns[slot].title))
+            if slot == NAME
+            else self.columns.title(slot)
+        )
         label, cues = self.columns.label(slot), known_english().cues
         phrases = {
             " ".join(words[start:stop]): PART
@@ -102,7 +106,10 @@ class Lexicon:
         }
         for concept, ranks in self.columns.concepts.items():
             if slot in ranks:
-                nouns = english.listed(CONCEPTS[concept].nouns)
+                # "Built" is any time's noun, unless one of the times is called so.
+                titled = {word for other in ranks for word in self.columns.title(other).split()}
+                taken = titled - {*title.split()} if concept == "time" else set()
+                nouns = [n for n in english.listed(CONCEPTS[concept].nouns) if n not in taken]
                 phrases |= dict.fromkeys(nouns, RELATED - ranks[slot] / 200)
         if (unit := self.columns[slot].unit).isalpha() and not unit_of(unit):  # such as employees
             phrases[unit] = RELATED

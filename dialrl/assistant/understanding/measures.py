@@ -237,11 +237,12 @@ class Measures:
         return self._by_habit(quantity, [slot for slot in likely if slot not in times])
 
     def _by_habit(self, quantity: Quantity, likely: list[str]) -> list[str]:
-        """People leave out the column of a price, and that of a rating such as "above 8"."""
+        """People leave out the column of a price, of an age, and of a rating such as "above 8"."""
         if spelt := [s for s in likely if f"{quantity.part.text}+" in self.columns[s].cells]:
             return spelt  # "18+"
         is_score = quantity.way > 0 and quantity.numbers[0].value <= 10
-        habitual = (self.price, is_score and self.columns.of_concept("rating"))
+        habitual = [self.price, self.columns.of_concept("age")]
+        habitual += [self.columns.of_concept("rating")] * is_score
         if slots := [slot for slot in likely if slot in habitual]:
             return slots
         if self.price and not quantity.is_bare and (quantity.way < 0 or not likely):

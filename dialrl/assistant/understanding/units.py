@@ -58,7 +58,11 @@ class Units:
         if unit in ("m", "l") and (
             is_money
             or own in MAGNITUDES
-            or (not own and unit == "m" and self.columns.is_concept(slot, "popularity", "sales"))
+            or (
+                not own
+                and unit == "m"
+                and (scale.high > 1e5 or self.columns.is_concept(slot, "popularity", "sales"))
+            )
         ):
             number = number._replace(
                 value=value * (1e6 if unit == "m" else 1e5),
