@@ -55,7 +55,8 @@ class Conversation(Answers):
         ]:
             self.notes.append(say("by_words", wishes=say.wishes(worded)))
         self.notes += [say("unknown", typed=phrase) for phrase in reading.unknown]
-        if any(wish.condition for wish in reading.wishes) or reading.graded:
+        is_wish = any(wish.condition for wish in reading.wishes) or reading.graded
+        if is_wish and not context.doubt:
             self._held = None  # the user has put it in other words
         self.hold(reading)
 

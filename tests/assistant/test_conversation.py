@@ -90,6 +90,12 @@ def test_only_a_clear_yes_goes_past_an_unknown_word(on, line):
     assert replies[-1].action == "go_on"
 
 
+def test_naming_a_column_is_no_leave_to_go_past_an_unknown_word(on):
+    replies = talk(on("films"), "a zany Oren Pike | the director | yes")
+
+    assert [reply.action for reply in replies] == ["which_column", "go_on", "inform"]
+
+
 def test_a_word_that_some_plot_happens_to_have_never_leads_to_none(on):
     (reply,) = talk(on("films"), "a horror bank")
 
