@@ -13,7 +13,7 @@ from dialrl.analysis.markup import csv_text
 from dialrl.analysis.results import read_runs
 
 COLUMNS = ("seed", "dialogues", "success", "reward", "turns", "reward_sd", "turns_sd")
-SHARED = ("kind", "finished", "seeds", "test_dialogues", "measures", "versions", "source", "code")
+SHARED = ("kind", "finished", "seeds", "test_dialogues", "measures", "versions", "code")
 
 
 def main(folder):
@@ -26,7 +26,7 @@ def main(folder):
         sys.exit(f"The runs differ in {apart[0]}. Run them all with one release.")
     command = "dialrl train +experiment=benchmark"
     origin = {
-        "summary": {**shared, "commands": [command], "per_seed": []},
+        "summary": {**shared, "commands": [command], "per_seed": [], "source": None},
         "domains": {each["domain"]["name"]: each["domain"]["hash"] for each in summaries},
         "sims": {each["sim"]: {**each["test_task"], "domain": None} for each in summaries},
         "algos": {each["algo"]: each["training"] for each in summaries},
