@@ -13,7 +13,8 @@ from dialrl.analysis.markup import csv_text
 from dialrl.analysis.results import read_runs
 
 COLUMNS = ("seed", "dialogues", "success", "reward", "turns", "reward_sd", "turns_sd")
-SHARED = ("kind", "finished", "seeds", "test_dialogues", "measures", "versions", "code")
+SHARED = ("kind", "finished", "seeds", "test_dialogues", "measures")
+OWN = ("training", "versions", "source", "code")
 
 
 def main(folder):
@@ -23,13 +24,13 @@ def main(folder):
     if damaged or not shared["finished"]:
         sys.exit("Finish the benchmark first.")
     if apart := [key for key in SHARED if any(each[key] != shared[key] for each in summaries)]:
-        sys.exit(f"The runs differ in {apart[0]}. Run them all with one release.")
+        sys.exit(f"The runs differ in {apart[0]}. Run them by the benchmark's protocol.")
     command = "dialrl train +experiment=benchmark"
     origin = {
-        "summary": {**shared, "commands": [command], "per_seed": [], "source": None},
+        "summary": {**shared, "commands": [command], "per_seed": []},
         "domains": {each["domain"]["name"]: each["domain"]["hash"] for each in summaries},
         "sims": {each["sim"]: {**each["test_task"], "domain": None} for each in summaries},
-        "algos": {each["algo"]: each["training"] for each in summaries},
+        "algos": {each["algo"]: {key: each[key] for key in OWN} for each in summaries},
     }
     ORIGIN_FILE.write_text(json.dumps(origin, indent=1) + "\n")
     rows = [

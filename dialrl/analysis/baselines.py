@@ -38,7 +38,7 @@ def runs_of(name: str) -> list[RunRecord]:
             **origin["sims"][sim],
             "domain": {"name": domain, "hash": origin["domains"][domain]},
         }
-        training = origin["algos"][name]
+        own = origin["algos"][name]
         metrics = [{key: json.loads(cell) for key, cell in list(row.items())[3:]} for row in part]
         summary = {
             **origin["summary"],
@@ -46,8 +46,8 @@ def runs_of(name: str) -> list[RunRecord]:
             "sim": sim,
             "test_noise": task["noise"],
             "test_task": task,
-            "train_task": training and task,
-            "training": training,
+            "train_task": own["training"] and task,
+            **own,
         }
         runs.append(RunRecord(SCORES_FILE, {}, metrics, summary))
     return runs

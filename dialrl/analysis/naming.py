@@ -10,6 +10,7 @@ from dialrl.runs.records import RunRecord
 
 T = TypeVar("T")
 
+_NO_DOMAIN = "none"  # the name of the domain of a simulator that has none
 _METHOD = ("algo", "demos", "demos.use")
 _BARE = ("algo", "domain", "sim")  # their values speak for themselves
 # These are named only where nothing else tells two results apart, in this order.
@@ -61,7 +62,8 @@ def _name_tasks(results: list[Result]) -> None:
                 for key in each.summary["test_task"]["changed"] or ()
             }
             own = sorted(k for k in settings if k in apart or ".".join(k.split(".")[:2]) in changed)
-            keys = ["domain", "sim", *(key for key in own if key != "noise")]
+            keys = ["domain"] * (settings["domain"] != _NO_DOMAIN)
+            keys += ["sim", *(key for key in own if key != "noise")]
             for result in same:
                 result.environment = _phrase(settings, keys)
                 result.task = _phrase(settings, keys + own)

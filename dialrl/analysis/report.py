@@ -1,8 +1,8 @@
 """From run folders to the files of a report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from dialrl.analysis import baselines, markup, tables
 from dialrl.analysis.naming import group, shared, split
@@ -16,6 +16,8 @@ from dialrl.runs.summaries import replaced_replies
 
 PAGE = "report.html"
 
+Folders: TypeAlias = "Path | str | RunRecord | Iterable[Folders]"
+
 
 class Report(NamedTuple):
     table: markup.Table
@@ -26,19 +28,19 @@ class Report(NamedTuple):
     page: Path
 
 
-def open_runs(*folders: Path | str) -> list[tables.Record]:
+def open_runs(*folders: Folders) -> list[tables.Record]:
     """A record for each seed of the runs at or under the folders, ready for a data frame."""
-    runs, damaged = read_runs(Path(folder).expanduser() for folder in folders)
+    runs, damaged = read_runs(_paths(folders))
     if damaged:
         raise damaged[0]
     return tables.seed_records(group(runs))
 
 
-def report(*folders: Path | str, out: Path | str | None = None, **options: Any) -> Report:
+def report(*folders: Folders, out: Path | str | None = None, **options: Any) -> Report:
     """`dialrl report`, silently. It writes into `report/` in the first folder by default."""
     refuse_unknown("An option", options, list(Options.__dataclass_fields__))
     chosen = Options(**options)
-    paths = [Path(folder).expanduser() for folder in folders]
+    paths = _paths(folders)
     runs, damaged = read_runs(paths)
     results, references = _with_baselines(runs, chosen.baselines)
     results, methods = _as_chosen(results, chosen)
@@ -52,10 +54,8 @@ def report(*folders: Path | str, out: Path | str | None = None, **options: Any) 
 
         found = compared.compare(results, references)
         comparisons, statements = [row._asdict() for row in found], compared.statements(found)
-    table, finals = (
-        tables.overview(results, chosen.level),
-        tables.final_records(results, chosen.level),
-    )
+    table = tables.overview(results, chosen.level)
+    finals = tables.final_records(results, chosen.level)
     texts = {
         "table.csv": markup.csv_text(finals),
         "table.md": markup.markdown(table),
@@ -75,6 +75,14 @@ def report(*folders: Path | str, out: Path | str | None = None, **options: Any) 
     for name, content in files.items():
         write_atomically(folder / name, content)
     return Report(table, finals, comparisons, statements, notes, folder / PAGE)
+
+
+def _paths(folders: Folders) -> list[Path]:
+    if isinstance(folders, RunRecord):
+        return [folders.folder]
+    if isinstance(folders, Path | str):
+        return [Path(folders).expanduser()]
+    return [path for each in folders for path in _paths(each)]
 
 
 def _with_baselines(runs: list[RunRecord], wanted: Sequence[str]) -> tuple[list[Result], list[str]]:

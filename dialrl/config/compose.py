@@ -143,8 +143,9 @@ def _unknown_key(command: str, key: str, defaults: Defaults) -> UserError:
     if name := defaults.values.get(f"{section}.name"):
         own = [each.partition(".")[2] for each in known if each.startswith(f"{section}.")]
         adding = f" Add one with +{key}=." if section in defaults.open_sections else ""
+        near = [each for each in known if each.startswith(f"{section}.") or "." not in each]
         return UserError(
-            f"{section}={name} has no key {key}.{suggestion(key, known)}\n"
+            f"{section}={name} has no key {key}.{suggestion(key, near)}\n"
             f"Its keys: {', '.join(own) or 'none'}.{adding}"
         )
     hint = suggestion(key, [*known, *(g for g in GROUPS if command == "train" or g != "demos")])

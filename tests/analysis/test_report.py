@@ -360,7 +360,7 @@ def test_the_untrained_point_does_not_squeeze_the_curves(tmp_path):
 def test_runs_open_as_a_record_for_each_seed(tmp_path):
     write_run(tmp_path / "a", {3: [0.1, 0.5], 4: [0.2, 0.6]}, settings={"rate": 0.1})
 
-    records = open_runs(tmp_path)
+    records = open_runs([tmp_path], read_runs([tmp_path])[0])
 
     assert [(each["seed"], each["success"], each["algo.rate"]) for each in records] == [
         (3, 0.5, 0.1),

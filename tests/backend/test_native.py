@@ -21,4 +21,4 @@ def test_xla_makes_one_kernel_of_a_native_loop(tmp_path, monkeypatch):
         return len(list((tmp_path / name).glob("*.o")))
 
     assert 1 <= kernels("native", native.one_by_one(rule)) <= 2
-    assert kernels("plain", lambda rows: lax.map(rule, rows)) > 6
+    assert kernels("plain", jax.vmap(rule)) > 6  # which shows that the count can tell

@@ -144,7 +144,9 @@ def parts(config):
 
 
 def scores(agent, simulator):
-    state, statistics = loop.advance(agent, simulator, loop.start(agent, simulator, 0), 4)
+    state, statistics = loop.advance(
+        agent, simulator, loop.start(agent, simulator, 0), 2 * agent.update_every
+    )
     outcome = evaluate(simulator, Learned(agent, agent.weights(state.learner)), 40, seed=0)
     return statistics["train_reward"], outcome.reward.tolist()
 
