@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -22,11 +23,13 @@ def name(page):
 def steps(page):
     """A page's shell blocks in turn, and then its Python as one program.
 
-    CI runs `make` and `pip` itself. The commands of a reference page are only patterns.
+    CI runs `make` and `pip` itself. The commands of a reference page are only patterns. A
+    server needs a user, so test_tutorial.py takes over where one is started.
     """
     blocks = FENCED.findall(page.read_text(encoding="utf-8"))
     shell = [code for language, code in blocks if language == "sh" and page in GUIDES]
     shell = [re.sub(r"^(make|pip) .*\n", "", code, flags=re.MULTILINE) for code in shell]
+    shell = list(takewhile(lambda code: not code.startswith("dialrl serve"), shell))
     python = "\n".join(code for language, code in blocks if language in ("python", "py"))
     commands = [["bash", "-e", "-o", "pipefail", "-c", "".join(shell)]] * any(shell)
     return commands + [[sys.executable, "-c", python]] * bool(python)
@@ -50,6 +53,7 @@ def follow(tmp_path, real_data):
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,
+                timeout=900,
             )
             assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
             printed += done.stdout

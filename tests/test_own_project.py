@@ -26,7 +26,11 @@ def forget():
 def project(tmp_path, monkeypatch):
     """A copy of the example, which is the working folder and holds the config folder."""
     folder = shutil.copytree(EXAMPLE, tmp_path / "project")
-    monkeypatch.setattr(sys, "path", list(sys.path))
+    # Another test may have used the example itself, whose modules would hide the copy's.
+    others = [
+        path for path in sys.path if not Path(path).resolve().is_relative_to(EXAMPLE.resolve())
+    ]
+    monkeypatch.setattr(sys, "path", others)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setenv("DIALRL_CONFIG", str(folder / "conf"))
     monkeypatch.chdir(tmp_path)
