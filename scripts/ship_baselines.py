@@ -25,6 +25,8 @@ def main(folder):
         sys.exit("Finish the benchmark first.")
     if apart := [key for key in SHARED if any(each[key] != shared[key] for each in summaries)]:
         sys.exit(f"The runs differ in {apart[0]}. Run them by the benchmark's protocol.")
+    if any(each["code"] or each["test_task"]["changed"] for each in summaries):
+        sys.exit("Some runs changed the task or ran outside code. Run the benchmark as it is.")
     command = "dialrl train +experiment=benchmark"
     origin = {
         "summary": {**shared, "commands": [command], "per_seed": []},

@@ -130,8 +130,8 @@ def test_the_interval_holds_the_true_difference_in_about_95_studies_of_100(case,
     assert 0.91 <= coverage(case, seeds, studies=200) <= 0.995
 
 
-def test_the_shipped_baselines_hold_five_seeds_of_seven_methods_on_eighteen_tasks():
-    assert len(baselines.names()) == 7
+def test_the_shipped_baselines_hold_five_seeds_of_each_method_on_eighteen_tasks():
+    assert len(baselines.names()) == 3
     for name in baselines.names():
         runs = baselines.runs_of(name)
         assert [len(run.metrics) for run in runs] == [5 * 5] * 18
