@@ -226,7 +226,7 @@ class Column:
         if sign in CURRENCIES and sign != "CHF":
             return f"{sign}{quantities.spell(number)} {rest}".strip().replace(" /", "/")
         counted = self.unit in ("hour", "day", "week", "month", "year", "mile", "acre", "second")
-        unit = self.unit + "s" * (counted and number != 1)
+        unit = f"{self.unit}s" if counted and number != 1 else self.unit
         return f"{quantities.spell(number)}{' ' * (unit != '%')}{unit}".strip()
 
     def meeting(self, condition: Condition) -> Rows:

@@ -150,6 +150,8 @@ def unit_of(word: str) -> str | None:
 def unit_in_title(title: str) -> str:
     """The unit of `Weight (kg)`, `price_euros` or `Minutes`, and none for `Year` or `Min age`."""
     for bracketed in re.findall(r"[(\[](?:in )?([^()\[\]]+)[)\]]", title):
+        if bracketed == "K" and "temp" in title.lower():  # kelvin, and not thousands
+            return ""
         if bracketed != "s" and (unit := unit_of(bracketed)):
             return unit
     if sign := re.search(rf"R?[{_SIGNS}]|(?<!\d)%", title):

@@ -221,3 +221,13 @@ def test_a_stored_domain_with_any_part_replaced_is_refused_or_works(stored):
         if attempt < 60:
             assert len(goal_set(domain).weights)
     assert 200 < refused < 400
+
+
+def test_a_count_of_years_is_shown_with_its_unit_whatever_its_type():
+    years = column("1 year¦2 years¦3 years", "Tenure")
+    assert [years.show(number) for number in np.array([1.0, 2.0])] == ["1 year", "2 years"]
+
+
+def test_k_in_a_title_is_thousands_but_for_a_temperature():
+    assert column("5¦7", "Sales (K)").unit == "thousand"
+    assert column("5000¦7000", "Temperature (K)").unit == ""
