@@ -131,7 +131,7 @@ def test_the_interval_holds_the_true_difference_in_about_95_studies_of_100(case,
 
 
 def test_the_shipped_baselines_hold_five_seeds_of_each_method_on_eighteen_tasks():
-    assert len(baselines.names()) == 5
+    assert len(baselines.names()) == 7
     for name in baselines.names():
         runs = baselines.runs_of(name)
         assert [len(run.metrics) for run in runs] == [5 * 5] * 18
