@@ -43,6 +43,18 @@ class Block(NamedTuple):
     stop: int
 
 
+class Label(NamedTuple):
+    """What an action or an entry of a view is about, so that a network can share its weights.
+
+    An agent may only compare the words: those of one `kind` are alike, whatever their domain and
+    slot, and an action and an entry with equal domains and slots are about the same thing.
+    """
+
+    domain: str  # "" for an entry that is about no one domain
+    kind: str  # such as "inform 1" for an action, or "user request" for an entry
+    slot: str = ""  # "" for what is about the whole domain
+
+
 class View(NamedTuple):
     """One way of seeing a dialogue's state, as an array of float32."""
 
@@ -50,6 +62,7 @@ class View(NamedTuple):
     shape: tuple[int, ...]
     blocks: tuple[Block, ...] = ()
     counts: tuple[str, ...] = ()  # the blocks that hold database counts, which may dwarf the rest
+    labels: tuple[Label, ...] = ()  # optional: one for each entry of a vector
 
     @classmethod
     def of(cls, name: str, sizes: dict[str, int], counts: tuple[str, ...] = ()) -> "View":
@@ -77,6 +90,7 @@ class Spec(NamedTuple):
     success_reward: float  # dividing by it puts a return in `Dialogues` near [-1, 1]
     slot_actions: tuple[tuple[int, ...], ...] = ()  # for each row of the view `slots`
     action_space: ActionSpace = ActionSpace.ONE
+    action_labels: tuple[Label, ...] = ()  # optional: one for each action
 
     @property
     def actions(self) -> int:
