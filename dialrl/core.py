@@ -451,7 +451,10 @@ class Agent(PyTreeNode):
         raise NotImplementedError
 
     def logits(self, weights: PyTree, views: Views) -> Float[Array, "*turns actions"]:
-        """Optional: its softmax policy before any mask, which demonstrations can then teach."""
+        """Optional: its policy before any mask, which demonstrations can then teach.
+
+        They go into a softmax or, where an action is a set, each into a sigmoid.
+        """
         raise NotImplementedError
 
     def log_policy(
@@ -471,6 +474,8 @@ class Agent(PyTreeNode):
         if type(self).logits is Agent.logits:
             return {}
         logits = self.logits(weights, observation.views)
+        if self.spec.action_shape:
+            return {"probability": jax.nn.sigmoid(logits) * observation.legal}
         return {"probability": jax.nn.softmax(logits, where=observation.legal)}
 
     def offline_q(

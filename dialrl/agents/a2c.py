@@ -3,7 +3,7 @@
 import jax
 import optax
 
-from dialrl.agents import losses
+from dialrl.agents.distributions import distribution
 from dialrl.agents.parts.networks import Network
 from dialrl.agents.parts.packing import Batch, Turns
 from dialrl.agents.parts.sparse import Outputs, Terms, summed_gradients
@@ -27,12 +27,12 @@ class A2C(SoftmaxAgent, kw_only=True):
     def terms(self, now: Outputs, _: Outputs | None, turns: Turns) -> tuple[Terms, Terms]:
         """Each turn's loss, and its statistics."""
         timeline, reward, value = turns.timeline, self.scaled(turns.reward), now["critic"][:, 0]
-        log_pi = self.log_policy(now["policy"], turns.legal)
+        policy = distribution(self, now["policy"], turns.legal)
         td_error = jax.lax.stop_gradient(reward + self.discount * timeline.following(value) - value)
         advantage = discounted_sum(td_error, timeline, self.discount * self.gae_lambda)
-        gain = advantage * losses.chosen(log_pi, turns.action)
+        gain = advantage * policy.log_prob(turns.action)
         critic_loss = (discounted_sum(reward, timeline, self.discount) - value) ** 2
-        entropy = losses.entropy(log_pi)
+        entropy = policy.entropy()
         loss = self.critic_weight * critic_loss - self.entropy_weight * entropy - gain
         return {"loss": loss}, {"critic_loss": critic_loss, "entropy": entropy}
 

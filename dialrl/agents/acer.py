@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 
 from dialrl.agents import losses
+from dialrl.agents.distributions import Distribution, OneAction
 from dialrl.agents.losses import Scores
 from dialrl.agents.parts.packing import Turns
 from dialrl.agents.returns import retrace
@@ -19,9 +20,10 @@ class ACER(TRACER, kw_only=True):
     def heads(self) -> dict[str, int]:
         return {"policy": self.spec.actions, "critic": self.spec.actions}
 
-    def objectives(self, log_pi: Scores, critic: Scores, turns: Turns) -> Objectives:
-        q_taken = losses.chosen(critic, turns.action)
-        log_ratio = self.log_ratio(log_pi, turns)
+    def objectives(self, policy: Distribution, critic: Scores, turns: Turns) -> Objectives:
+        assert isinstance(policy, OneAction)
+        log_pi, q_taken = policy.log_pi, losses.chosen(critic, turns.action)
+        log_ratio = self.log_ratio(policy, turns)
         q_retrace = retrace(
             q=q_taken,
             value=(jnp.exp(log_pi) * critic).sum(-1),

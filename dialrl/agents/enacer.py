@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float
 
-from dialrl.agents import losses
+from dialrl.agents.distributions import distribution
 from dialrl.agents.parts import natural_gradient, sizes
 from dialrl.agents.parts.natural_gradient import Factors
 from dialrl.agents.parts.networks import Network, activations, backpropagate, clipped, dense
@@ -80,22 +80,20 @@ class ENACER(SoftmaxAgent, kw_only=True):
         layers = activations(weights, turns.views["belief"])
         logits = dense(weights["policy"], layers[-1])
 
-        def row(logits: Float[Array, "turns actions"]) -> tuple[Array, tuple[Array, Array]]:
-            log_pi = self.log_policy(logits, turns.legal)
-            entropy = losses.entropy(log_pi)
-            total = (losses.chosen(log_pi, turns.action) + self.row_entropy * entropy).sum()
-            return total, (log_pi, entropy)
+        def row(logits: Float[Array, "turns actions"]) -> Array:
+            policy = distribution(self, logits, turns.legal)
+            return (policy.log_prob(turns.action) + self.row_entropy * policy.entropy()).sum()
 
-        error, (log_pi, entropy) = jax.grad(row, has_aux=True)(logits)
+        error, policy = jax.grad(row)(logits), distribution(self, logits, turns.legal)
         member = jax.nn.one_hot(turns.dialogue, dialogues) * timeline.mask[:, None]
         inputs, errors = backpropagate(weights, layers, {"policy": error[:, None]})
         factors = Factors(inputs, {name: error[:, 0] for name, error in errors.items()}, member)
 
-        importance, statistics = self.importance(log_pi, turns)
+        importance, statistics = self.importance(policy, turns)
         reward = self.scaled(turns.reward)
         if self.target == "last_reward":
             reward = jnp.where(timeline.remaining == 1, reward, 0)
-        reward -= self.entropy_weight * losses.chosen(log_pi, turns.action)
+        reward -= self.entropy_weight * policy.log_prob(turns.action)
         returns = discounted_sum(reward, timeline, self.discount, importance.onward)
-        sums = jax.tree.map(timeline.total, statistics | {"entropy": entropy})
+        sums = jax.tree.map(timeline.total, statistics | {"entropy": policy.entropy()})
         return factors, jnp.where(timeline.step == 0, returns, 0) @ member, sums

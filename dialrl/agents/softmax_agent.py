@@ -8,8 +8,9 @@ import optax
 from jaxtyping import Array, Bool, Float, Int
 
 from dialrl.agents import losses
+from dialrl.agents.distributions import Action, Distribution, distribution
 from dialrl.agents.parts import sizes
-from dialrl.agents.parts.exploration import annealed, epsilon_greedy, greedy, with_exploration
+from dialrl.agents.parts.exploration import annealed
 from dialrl.agents.parts.imitation import Pool, SupervisedLoss
 from dialrl.agents.parts.networks import Network, clipped, dense, features, new_network
 from dialrl.agents.parts.packing import Batch, Turns
@@ -154,11 +155,11 @@ class SoftmaxAgent(Agent, kw_only=True):
 
     def act(
         self, weights: Network, memory: None, observation: Observation, key: Key
-    ) -> tuple[Int[Array, ""], None]:
-        logits = self.logits(weights, observation.views)
+    ) -> tuple[Action, None]:
+        policy = distribution(self, self.logits(weights, observation.views), observation.legal)
         if self.test_action == "greedy":
-            return greedy(logits, observation.legal), None
-        return Draws(key).weighted(jnp.exp(losses.log_policy(logits, observation.legal))), None
+            return policy.likeliest(), None
+        return policy.draw(policy.probabilities(), key), None
 
     def explore(
         self,
@@ -167,18 +168,19 @@ class SoftmaxAgent(Agent, kw_only=True):
         observation: Observation,
         dialogues_seen: Int[Array, ""],
         key: Key,
-    ) -> tuple[Int[Array, ""], None, Float[Array, "actions"]]:
+    ) -> tuple[Action, None, Float[Array, "actions"]]:
         """Its extras are mu, the distribution that the action was drawn from."""
         logits = self.logits(learner.model.weights, observation.views)
         epsilon = annealed(
             self.epsilon_start, self.epsilon_end, self.epsilon_dialogues, dialogues_seen
         )
-        if self.behaviour == "greedy":
-            behaviour = epsilon_greedy(logits, observation.legal, epsilon)
-        else:
-            pi = jnp.exp(losses.log_policy(logits, observation.legal))
-            behaviour = with_exploration(pi, observation.legal, epsilon)
-        return Draws(key).weighted(behaviour), None, behaviour
+        policy, is_greedy = (
+            distribution(self, logits, observation.legal),
+            self.behaviour == "greedy",
+        )
+        preferred = policy.flags(policy.likeliest()) if is_greedy else policy.probabilities()
+        behaviour = policy.with_exploration(preferred, epsilon)
+        return policy.draw(behaviour, key), None, behaviour
 
     def learn(
         self, learner: Learner, fresh: Dialogues, dialogues_seen: Int[Array, ""], key: Key
@@ -215,20 +217,18 @@ class SoftmaxAgent(Agent, kw_only=True):
         """Rewards on the scale that it learns from."""
         return reward / self.spec.success_reward if self.normalise_rewards else reward
 
-    def log_ratio(
-        self, log_pi: Float[Array, "turns actions"], turns: Turns
-    ) -> Float[Array, "turns"]:
+    def log_ratio(self, policy: Distribution, turns: Turns) -> Float[Array, "turns"]:
         """log(pi / mu) of the action taken. It carries no gradient."""
-        behaviour = losses.chosen(turns.extras, turns.action)
-        return jax.lax.stop_gradient(losses.chosen(log_pi, turns.action)) - jnp.log(behaviour)
+        log_mu = policy.log_behaviour(turns.extras, turns.action)
+        return jax.lax.stop_gradient(policy.log_prob(turns.action)) - log_mu
 
     def importance(
-        self, log_pi: Float[Array, "turns actions"], turns: Turns
+        self, policy: Distribution, turns: Turns
     ) -> tuple[ImportanceWeights, dict[str, Array]]:
         """The importance weights, and for each turn whether its ratio is beyond each bound."""
         if not self.importance_weights:
             return ImportanceWeights(jnp.ones(()), jnp.ones(()), jnp.ones(())), {}
-        log_ratio = self.log_ratio(log_pi, turns)
+        log_ratio = self.log_ratio(policy, turns)
         weights = importance_weights(
             log_ratio, turns.timeline, self.clip, self.ratio_min, self.ratio_max
         )

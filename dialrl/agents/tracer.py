@@ -11,6 +11,7 @@ import optax
 from jaxtyping import Array, Float
 
 from dialrl.agents import losses
+from dialrl.agents.distributions import Distribution, distribution
 from dialrl.agents.losses import PerTurn, Scores
 from dialrl.agents.parts.networks import Network, dense, features
 from dialrl.agents.parts.packing import Batch, Turns
@@ -46,29 +47,29 @@ class TRACER(SoftmaxAgent, kw_only=True):
         return {"policy": self.spec.actions, "critic": 1}
 
     def objectives(
-        self, log_pi: Scores, critic: Float[Array, "turns _"], turns: Turns
+        self, policy: Distribution, critic: Float[Array, "turns _"], turns: Turns
     ) -> Objectives:
         timeline, reward, value = turns.timeline, self.scaled(turns.reward), critic[:, 0]
-        rho, statistics = self.importance(log_pi, turns)
+        rho, statistics = self.importance(policy, turns)
         returns = discounted_sum(reward, timeline, self.discount, rho.onward)  # equation 4
         td_error = jax.lax.stop_gradient(reward + self.discount * timeline.following(value) - value)
         advantage = discounted_sum(td_error, timeline, self.discount * self.gae_lambda, rho.onward)
         return Objectives(
-            gain=rho.step * advantage * losses.chosen(log_pi, turns.action),  # equation 5
+            gain=rho.step * advantage * policy.log_prob(turns.action),  # equation 5
             critic_loss=rho.prefix * (returns - value) ** 2,  # equation 3
             statistics=statistics,
         )
 
     def terms(self, now: Outputs, average: Outputs | None, turns: Turns) -> tuple[Terms, Terms]:
         """Each turn's terms whose gradients are needed apart, and its statistics."""
-        log_pi = self.log_policy(now["policy"], turns.legal)
-        gain, critic_loss, statistics = self.objectives(log_pi, now["critic"], turns)
-        entropy = losses.entropy(log_pi)
+        policy = distribution(self, now["policy"], turns.legal)
+        gain, critic_loss, statistics = self.objectives(policy, now["critic"], turns)
+        entropy = policy.entropy()
         loss = self.critic_weight * critic_loss - self.entropy_weight * entropy
         statistics = statistics | {"critic_loss": critic_loss, "entropy": entropy}
         if average is None:
             return {"loss": loss - gain}, statistics
-        divergence = losses.divergence(self.log_policy(average["policy"], turns.legal), log_pi)
+        divergence = distribution(self, average["policy"], turns.legal).divergence(policy)
         terms = {"loss": loss, "gain": gain, "divergence": divergence}
         return terms, statistics | {"divergence": divergence}
 

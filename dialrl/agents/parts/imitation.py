@@ -9,8 +9,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PyTree
 
-from dialrl.agents import losses
-from dialrl.agents.parts.exploration import greedy
+from dialrl.agents.distributions import Action, distribution
 from dialrl.agents.parts.packing import CHUNK_TURNS, locate
 from dialrl.backend.draws import Draws, Key, fold
 from dialrl.backend.programs import cached_jit
@@ -24,7 +23,7 @@ class Labelled(NamedTuple):
 
     views: Views
     legal: Bool[Array, "turns actions"]
-    action: Int[Array, "turns"]
+    action: Action
 
 
 class Pool(NamedTuple):
@@ -72,11 +71,9 @@ def fit(
     shares: Float[Array, "turns"],
     smoothing: float = 0.0,
 ) -> Statistics:
-    """The cross-entropy and the accuracy, as weighted sums."""
-    logits = agent.logits(weights, turns.views)
-    log_pi = agent.log_policy(logits, turns.legal)
-    surprise = losses.cross_entropy(log_pi, turns.action, turns.legal, smoothing)
-    right = greedy(logits, turns.legal) == turns.action
+    """The cross-entropy and the accuracy, which for sets is an F1, as weighted sums."""
+    policy = distribution(agent, agent.logits(weights, turns.views), turns.legal)
+    surprise, right = policy.cross_entropy(turns.action, smoothing), policy.agreement(turns.action)
     return {"loss": (shares * surprise).sum(), "accuracy": (shares * right).sum()}
 
 

@@ -30,7 +30,7 @@ class DialogueReplay(PyTreeNode):
         dialogues = Dialogues(
             views={name: jnp.zeros(shape + spec.view(name).shape) for name in views},
             legal=jnp.zeros((*shape, spec.actions), bool),
-            action=jnp.zeros(shape, jnp.int32),
+            action=jnp.zeros(shape + spec.action_shape, bool if spec.action_shape else jnp.int32),
             reward=jnp.zeros(shape),
             mask=jnp.zeros(shape, bool),
             extras=jax.tree.map(lambda leaf: jnp.zeros(shape + leaf.shape, leaf.dtype), extras),
