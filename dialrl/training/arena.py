@@ -149,8 +149,7 @@ def _play(
     reported, report_layout = layout.part("report")
     steps = layout.part("step")[0].start
 
-    @partial(jax.jit, static_argnames="size")  # traced once, for both the shapes and the loop
-    def decide(policy: Policy, rows: Rows, memory: PyTree, size: int) -> Decision:
+    def decide(policy: Policy, size: int, rows: Rows, memory: PyTree) -> Decision:
         memory = jax.tree.map(lambda x: x[:size], memory)
         where = {"layout": layout, "count": size, "views": policy.views}
         decision = lanes.decide(simulator.system, policy, rows, memory, **where)
@@ -158,15 +157,19 @@ def _play(
         action, memory = jax.tree.map(partial(_padded, width), (action, decision.memory))
         return decision._replace(action=action, memory=memory)
 
+    # Each is traced once, for both the shapes and the loop. As an argument, a policy would bring
+    # all of its learner into the loop, and each test would have to pass a replay.
+    explore = jax.jit(partial(decide, exploring, sizes[0]))  # type: ignore[arg-type]
+    act = jax.jit(partial(decide, learned, sizes[1]))  # type: ignore[arg-type]
+
     def choose(now: _Progress) -> Decision:
         """Only the exploring policy's observations and extras are kept."""
 
         def test() -> Decision:
-            tested = decide(learned, now.rows, now.memory, sizes[1])
+            tested = act(now.rows, now.memory)
             return idle._replace(action=tested.action, memory=tested.memory)
 
-        explore = partial(decide, exploring, now.rows, now.memory, sizes[0])
-        ways = [lambda: idle, explore if exploring else lambda: idle]
+        ways = [lambda: idle, lambda: explore(now.rows, now.memory) if exploring else idle]
         return lax.switch((now.turn > 0) * (1 + testing), ways + [test] * (learned is not None))
 
     def take_turn(now: _Progress) -> _Progress:
@@ -203,10 +206,10 @@ def _play(
         return ((now.started < count) | playing.any()) & ~is_endless
 
     rows = jnp.zeros((width, layout.edges[-1]), jnp.int32)
-    policy, size = (exploring, sizes[0]) if exploring else (learned, sizes[1])
+    policy, first_choice = (exploring, explore) if exploring else (learned, act)
     assert policy is not None
     memory = _blank((width,), lanes.memory_shapes(policy))
-    idle = _blank((), decide.eval_shape(policy, rows, memory, size))
+    idle = _blank((), first_choice.eval_shape(rows, memory))
     idle = idle._replace(observation=idle.observation._replace(legal=~idle.observation.legal))
     dialogues = None
     if exploring:  # padding allows every action, since a softmax over none is not finite
