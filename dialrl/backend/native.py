@@ -17,6 +17,7 @@ from jax.experimental import serialize_executable
 from jax.experimental.xla_metadata import set_xla_metadata
 from jax.interpreters import partial_eval
 from jaxlib import xla_client
+from jaxlib.cpu import _lapack
 from jaxtyping import Array
 
 from dialrl.backend import runtime
@@ -77,8 +78,8 @@ def compiler_options(effort: int) -> dict[str, Any]:
     """`effort` is LLVM's level of optimisation."""
     if jax.default_backend() != "cpu":
         return {}
-    if effort >= 2:
-        return {"xla_cpu_prefer_vector_width": 512}
+    if effort >= 2:  # on one thread, XLA's own products are a tenth faster than YNNPACK's
+        return {"xla_cpu_prefer_vector_width": 512, "xla_cpu_experimental_ynn_fusion_type": ""}
     return {"xla_backend_optimization_level": effort, "xla_llvm_disable_expensive_passes": True}
 
 
@@ -111,6 +112,8 @@ def compile_once(
 
 def load(code: bytes, device: jax.Device) -> jax.stages.Compiled:
     packed, given, results = pickle.loads(zstandard.decompress(code))
+    if b"lapack_" in packed:  # JAX binds these routines only as it lowers a call to one
+        _lapack.initialize()
     return serialize_executable.deserialize_and_load(
         packed, given, results, device.client, [device]
     )

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import subprocess
 import sys
 from functools import partial
 from unittest import mock
@@ -201,6 +202,18 @@ def test_a_damaged_entry_is_replaced(cache, traces, kind, damage):
     file.write_bytes(damage(file.read_bytes()))
     assert folded() == folded() == expected
     assert len(traces) == 2
+
+
+def test_stored_code_that_calls_lapack_runs_in_a_process_that_never_lowered_it(tmp_path):
+    lowered = jax.jit(jnp.linalg.inv).lower(np.eye(2, dtype=np.float32))
+    (tmp_path / "code").write_bytes(native.compile_once(lowered, {}, lambda: None)[1])
+    program = (
+        "import jax, numpy; from dialrl.backend import native;"
+        "invert = native.load(open('code', 'rb').read(), jax.devices()[0]);"
+        "print(invert(numpy.float32([[2, 0], [0, 4]])).trace())"
+    )
+    said = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert float(said) == 0.75
 
 
 def test_a_users_program_can_print(capsys):
