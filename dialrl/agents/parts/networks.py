@@ -73,9 +73,12 @@ def backpropagate(
     """Each layer's inputs and errors, given the heads' errors for one or more terms at once."""
     inputs, errors, above = dict.fromkeys(errors, activations[-1]), dict(errors), list(errors)
     for depth in reversed(range(len(activations) - 1)):
-        name, active = f"hidden{depth}", activations[depth + 1][:, None] > 0
-        error = sum(errors[layer] @ network[layer]["kernel"].T for layer in above)
-        inputs[name], errors[name], above = activations[depth], jnp.where(active, error, 0), [name]
+        name, active = f"hidden{depth}", activations[depth + 1] > 0
+        kernel = jnp.concatenate([network[layer]["kernel"] for layer in above], 1)
+        error = jnp.concatenate([errors[layer] for layer in above], 2) @ kernel.T
+        # XLA vectorises this mask only with the terms side by side, and not broadcast over them.
+        masked = jnp.where(jnp.hstack([active] * error.shape[1]), jax.lax.collapse(error, 1), 0)
+        inputs[name], errors[name], above = activations[depth], masked.reshape(error.shape), [name]
     return inputs, errors
 
 
