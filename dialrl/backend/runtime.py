@@ -10,8 +10,9 @@ from contextlib import contextmanager, suppress
 
 from dialrl.backend.caches import cache_folder
 
-# LLVM then unrolls a function of a thousand small loops sooner, to the same code.
-_MANY_LOOPS = "--xla_backend_extra_options=-forget-scev-loop-unroll"
+# A simulator has a thousand small loops. Unrolling them costs a third of its compiling, and gains
+# nothing. XLA takes these options only for a whole process.
+_MANY_LOOPS = "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling,-forget-scev-loop-unroll"
 
 on_compile: list[Callable[[], None]] = []  # called, from any thread, for a program in no cache
 runs_begun = 0  # programs check their code again when this changes

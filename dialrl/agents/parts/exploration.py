@@ -16,7 +16,9 @@ def annealed(
 def greedy(
     scores: Float[Array, "*batch actions"], legal: Bool[Array, "*batch actions"]
 ) -> Int[Array, "*batch"]:
-    return jnp.argmax(jnp.where(legal, scores, -jnp.inf), -1)
+    """The first of the best legal actions. Unlike `argmax`, these two reductions vectorise."""
+    scores, actions = jnp.where(legal, scores, -jnp.inf), jnp.arange(scores.shape[-1])
+    return jnp.where(scores < scores.max(-1, keepdims=True), len(actions), actions).min(-1)
 
 
 def with_exploration(
