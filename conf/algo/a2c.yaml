@@ -3,6 +3,7 @@ defaults:
   - shared/neural@_here_
   - shared/softmax@_here_
   - shared/critic@_here_
+  - shared/sets@_here_
   - shared/rule_start@_here_
   - _self_
 

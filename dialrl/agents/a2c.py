@@ -3,26 +3,22 @@
 import jax
 import optax
 
+from dialrl.agents.actor_critic import ActorCritic
 from dialrl.agents.distributions import distribution
 from dialrl.agents.parts.networks import Network
 from dialrl.agents.parts.packing import Batch, Turns
-from dialrl.agents.parts.sparse import Outputs, Terms, summed_gradients
+from dialrl.agents.parts.sparse import Outputs, Terms
 from dialrl.agents.returns import discounted_sum
-from dialrl.agents.softmax_agent import Model, SoftmaxAgent
+from dialrl.agents.softmax_agent import Model
 from dialrl.agents.tracer import TRACER
 from dialrl.core import Statistics, static
 
 
-class A2C(SoftmaxAgent, kw_only=True):
+class A2C(ActorCritic, kw_only=True):
     """A policy and a critic V on the same hidden layers, trained on the dialogues just played."""
 
-    entropy_weight: float
-    critic_weight: float
     reduction: str = static()
     gae_lambda: float
-
-    def heads(self) -> dict[str, int]:
-        return {"policy": self.spec.actions, "critic": 1}
 
     def terms(self, now: Outputs, _: Outputs | None, turns: Turns) -> tuple[Terms, Terms]:
         """Each turn's loss, and its statistics."""
@@ -32,12 +28,11 @@ class A2C(SoftmaxAgent, kw_only=True):
         advantage = discounted_sum(td_error, timeline, self.discount * self.gae_lambda)
         gain = advantage * policy.log_prob(turns.action)
         critic_loss = (discounted_sum(reward, timeline, self.discount) - value) ** 2
-        entropy = policy.entropy()
-        loss = self.critic_weight * critic_loss - self.entropy_weight * entropy - gain
-        return {"loss": loss}, {"critic_loss": critic_loss, "entropy": entropy}
+        loss, statistics = self.other_losses(policy, critic_loss)
+        return {"loss": loss - gain}, statistics
 
     def gradient(self, model: Model, batch: Batch) -> tuple[Network, Statistics]:
-        gradients, statistics = summed_gradients(self.terms, model.weights, None, batch)
+        gradients, statistics = self.summed_gradients(model, batch)
         per_dialogue = 1 / batch.size if self.reduction == "mean" else 1
         return optax.tree.scale(per_dialogue, gradients["loss"]), statistics
 

@@ -9,6 +9,7 @@ from dialrl.agents.losses import Scores
 from dialrl.agents.parts.packing import Turns
 from dialrl.agents.returns import retrace
 from dialrl.agents.tracer import TRACER, Objectives
+from dialrl.core import ActionSpace
 
 
 class ACER(TRACER, kw_only=True):
@@ -16,6 +17,8 @@ class ACER(TRACER, kw_only=True):
 
     truncation: float
     trace_decay: float
+
+    action_spaces = (ActionSpace.ONE,)  # its critic has an output for each thing that it can choose
 
     def heads(self) -> dict[str, int]:
         return {"policy": self.spec.actions, "critic": self.spec.actions}

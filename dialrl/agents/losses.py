@@ -90,6 +90,15 @@ def truncated_policy_objective(
     return sampled * chosen(log_pi, action) + (correction * log_pi).sum(-1)
 
 
+def clipped_objective(
+    ratio: PerTurn, advantage: PerTurn, clip_range: Float[ArrayLike, ""]
+) -> PerTurn:
+    """PPO's: nothing is gained by moving a ratio further than this from 1."""
+    return jnp.minimum(
+        ratio * advantage, jnp.clip(ratio, 1 - clip_range, 1 + clip_range) * advantage
+    )
+
+
 def trust_region_step(
     ascent: PyTree, divergence_gradient: PyTree, bound: Float[ArrayLike, ""]
 ) -> tuple[PyTree, Bool[Array, ""]]:

@@ -6,6 +6,7 @@ AGENTS = {
     "a2c_er": "a2c:A2CER",
     "enacer": "enacer:ENACER",
     "acer": "acer:ACER",
+    "ppo": "ppo:PPO",
     "dqn": "dqn:DQN",
     "ddqn": "dqn:DQN",
     "gpsarsa": "gpsarsa:GPSarsa",

@@ -1,5 +1,6 @@
 """What the policy-gradient agents share: a softmax policy, and replay of whole dialogues."""
 
+import math
 from typing import NamedTuple
 
 import jax
@@ -9,12 +10,13 @@ from jaxtyping import Array, Bool, Float, Int
 
 from dialrl.agents import losses
 from dialrl.agents.distributions import Action, Distribution, distribution
-from dialrl.agents.parts import sizes
+from dialrl.agents.parts import shared_network, sizes
 from dialrl.agents.parts.exploration import annealed
 from dialrl.agents.parts.imitation import Pool, SupervisedLoss
 from dialrl.agents.parts.networks import Network, clipped, dense, features, new_network
 from dialrl.agents.parts.packing import Batch, Turns
 from dialrl.agents.parts.replay import DialogueReplay
+from dialrl.agents.parts.sparse import Outputs
 from dialrl.agents.returns import ImportanceWeights, importance_weights
 from dialrl.backend.draws import Draws, Key, fold
 from dialrl.core import Agent, Dialogues, Observation, Statistics, Views, static
@@ -62,6 +64,9 @@ class SoftmaxAgent(Agent, kw_only=True):
     test_action: str = static()
     mask_softmax: bool = static()
 
+    share_weights: bool = static(default=False)
+    act_cost: float = 0.0
+
     replay: int = static(default=0)  # 0 learns from fresh dialogues only
     minibatch: int = static(default=0)
     warm_up: int = 0
@@ -101,6 +106,15 @@ class SoftmaxAgent(Agent, kw_only=True):
     def check(self) -> None:
         if "critic" in self.heads() and not self.hidden:
             raise UserError("algo.hidden=[] will not do: an actor-critic needs a hidden layer.")
+        if self.act_cost and not self.spec.action_shape:
+            raise UserError(
+                f"algo.act_cost={self.act_cost} would do nothing: this simulator takes one action"
+                " on every turn. Leave it out."
+            )
+        if self.spec.action_shape and not self.mask_softmax:
+            raise UserError("algo.mask_softmax=false will not do: sets of actions have no softmax.")
+        if self.share_weights:
+            shared_network.check(self.spec, self.hidden)
         layers = (*self.spec.view("belief").shape, *self.hidden, sum(self.heads().values()))
         dialogue = self.spec.max_steps * sizes.turn(self.spec, self.views)
         sizes.check_memory(
@@ -109,10 +123,18 @@ class SoftmaxAgent(Agent, kw_only=True):
             rule_dialogues=self.rule_dialogues * dialogue,
         )
 
+    def new_weights(self, draws: Draws) -> Network:
+        settings = self.heads(), self.initialiser, self.head_scale
+        if self.share_weights:
+            weights = shared_network.new_network(draws, self.spec, self.hidden, *settings)
+        else:
+            weights = new_network(draws, (*self.spec.view("belief").shape, *self.hidden), *settings)
+        if self.spec.action_shape:  # of n actions it first takes about the square root, not half
+            weights["policy"]["bias"] -= math.log(self.spec.actions) / 2
+        return weights
+
     def init(self, key: Key) -> Learner:
-        layers = (*self.spec.view("belief").shape, *self.hidden)
-        weights = new_network(Draws(key), layers, self.heads(), self.initialiser, self.head_scale)
-        mu = jnp.zeros(self.spec.actions)
+        weights, mu = self.new_weights(Draws(key)), jnp.zeros(self.spec.actions)
         replay = self.replay and DialogueReplay.empty(self.spec, self.views, self.replay, mu)
         return Learner(self.new_model(weights), replay or None)
 
@@ -130,6 +152,12 @@ class SoftmaxAgent(Agent, kw_only=True):
     def _rule_loss(self, rules: Pool, weight: float) -> SupervisedLoss:
         return SupervisedLoss(rules, weight, 0.0, _RULE_MINIBATCH, self.rule_smoothing)
 
+    def supervised_loss(self, learner: Learner) -> SupervisedLoss | None:
+        """What each update adds. Demonstrations take the place of the handcrafted dialogues."""
+        if self.extra_loss is None and learner.rules is not None:
+            return self._rule_loss(learner.rules, self.rule_weight)
+        return self.extra_loss
+
     def weights(self, learner: Learner) -> Network:
         return learner.model.weights
 
@@ -140,8 +168,15 @@ class SoftmaxAgent(Agent, kw_only=True):
         """The layers on which the policy depends."""
         return {name: layer for name, layer in weights.items() if name != "critic"}
 
+    def outputs(self, weights: Network, views: Views) -> Outputs:
+        """Of each head."""
+        if self.share_weights:
+            return shared_network.outputs(weights, self.spec, views["belief"])
+        hidden = features(weights, views["belief"])
+        return {head: dense(weights[head], hidden) for head in self.heads()}
+
     def logits(self, weights: Network, views: Views) -> Float[Array, "*turns actions"]:
-        return dense(weights["policy"], features(weights, views["belief"]))
+        return self.outputs(weights, views)["policy"]
 
     def log_policy(
         self, logits: Float[Array, "*turns actions"], legal: Bool[Array, "*turns actions"]
@@ -191,9 +226,7 @@ class SoftmaxAgent(Agent, kw_only=True):
         else:
             batch = Batch(replay.dialogues, replay.pick(fold(key, 0), self.minibatch))
 
-        supervised = self.extra_loss  # demonstrations take the place of the handcrafted dialogues
-        if supervised is None and learner.rules is not None:
-            supervised = self._rule_loss(learner.rules, self.rule_weight)
+        supervised = self.supervised_loss(learner)
 
         @jax.jit  # `eval_shape` and `cond` then share one trace
         def update(model: Model) -> tuple[Model, Statistics]:

@@ -11,13 +11,14 @@ import optax
 from jaxtyping import Array, Float
 
 from dialrl.agents import losses
+from dialrl.agents.actor_critic import ActorCritic
 from dialrl.agents.distributions import Distribution, distribution
 from dialrl.agents.losses import PerTurn, Scores
 from dialrl.agents.parts.networks import Network, dense, features
 from dialrl.agents.parts.packing import Batch, Turns
-from dialrl.agents.parts.sparse import Outputs, Terms, summed_gradients
+from dialrl.agents.parts.sparse import Outputs, Terms
 from dialrl.agents.returns import discounted_sum
-from dialrl.agents.softmax_agent import Model, SoftmaxAgent
+from dialrl.agents.softmax_agent import Model
 from dialrl.core import Observation, Statistics, static
 
 _TEMPERATURE = 0.02  # of `offline_q`, in successes
@@ -31,20 +32,15 @@ class Objectives(NamedTuple):
     statistics: dict[str, Array]
 
 
-class TRACER(SoftmaxAgent, kw_only=True):
+class TRACER(ActorCritic, kw_only=True):
     """A policy and a critic V on the same hidden layers. conf/algo/tracer.yaml has its keys."""
 
-    entropy_weight: float
-    critic_weight: float
     reduction: str = static()
     gae_lambda: float = 0.0
 
     trust_region: bool = static()
     trust_bound: float
     average_rate: float
-
-    def heads(self) -> dict[str, int]:
-        return {"policy": self.spec.actions, "critic": 1}
 
     def objectives(
         self, policy: Distribution, critic: Float[Array, "turns _"], turns: Turns
@@ -64,9 +60,8 @@ class TRACER(SoftmaxAgent, kw_only=True):
         """Each turn's terms whose gradients are needed apart, and its statistics."""
         policy = distribution(self, now["policy"], turns.legal)
         gain, critic_loss, statistics = self.objectives(policy, now["critic"], turns)
-        entropy = policy.entropy()
-        loss = self.critic_weight * critic_loss - self.entropy_weight * entropy
-        statistics = statistics | {"critic_loss": critic_loss, "entropy": entropy}
+        loss, more = self.other_losses(policy, critic_loss)
+        statistics = statistics | more
         if average is None:
             return {"loss": loss - gain}, statistics
         divergence = distribution(self, average["policy"], turns.legal).divergence(policy)
@@ -75,7 +70,7 @@ class TRACER(SoftmaxAgent, kw_only=True):
 
     def gradient(self, model: Model, batch: Batch) -> tuple[Network, Statistics]:
         """Only the policy gradient passes through the trust region."""
-        gradients, statistics = summed_gradients(self.terms, model.weights, model.average, batch)
+        gradients, statistics = self.summed_gradients(model, batch)
         turns = batch.lengths.sum()
         per_dialogue, per_turn = (1 / batch.size, 1 / turns) if self.reduction == "mean" else (1, 1)
         loss = optax.tree.scale(per_dialogue, gradients["loss"])
