@@ -10,63 +10,41 @@ Each raises an AssertionError that names the first broken rule.
 
 import json
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Bool, Float, Int, PyTree
+from jaxtyping import PyTree
 
 from dialrl import registry
 from dialrl.acts import Record, Turn
-from dialrl.backend.draws import Draws, Key, seed_key
+from dialrl.backend.draws import Key, seed_key
 from dialrl.backend.programs import cached_jit
 from dialrl.backend.runtime import configure_jax
 from dialrl.config.compose import compose
 from dialrl.core import (
+    ActionSpace,
     Agent,
     Dialogues,
     Observation,
-    Outcome,
     PyTreeNode,
     Simulator,
     Spec,
     Statistics,
     System,
-    TimeStep,
     View,
 )
 from dialrl.demos import corpus, jsonl
 from dialrl.training import loop
 from dialrl.training.evaluate import evaluate, transcribe_tests
 from dialrl.training.policies import Exploring, Learned, Random
+from dialrl.training.probes import PLACES, SPEC, Probe, probes
 from dialrl.training.rollout import Transcripts
-
-PLACES, END = 4, -1
-_HINTS = (  # all zero, so they hint nothing
-    View.of("actions", dict.fromkeys(("senseless", "timely", "already_known"), 1))._replace(
-        shape=(3, 3)
-    ),
-    View.of("progress", dict.fromkeys(("known", "unanswered", "repeats"), 1)),
-)
-SPEC = Spec(
-    action_names=("left", "middle", "right"),
-    views=(
-        *(
-            View(name, (PLACES,))
-            for name in ("belief", "sorted_belief", "current_slots", "dialogue")
-        ),
-        View.of("turn", {"user_act": 2, "user_informs": 1, "user_requests": 1}),
-        View("slots", (1, PLACES)),
-        *_HINTS,
-    ),
-    max_steps=3,
-    success_reward=20.0,
-    slot_actions=((0,),),
-)
 
 
 def _require(holds: Any, rule: str) -> None:
@@ -193,102 +171,6 @@ def _check_words(simulator: Simulator, played: Transcripts, view: str) -> None:
     )
 
 
-class ProbeState(NamedTuple):
-    """A walk through a `Probe`."""
-
-    tracker: Int[Array, ""]  # the place
-    steps: Int[Array, ""]
-    earned: Float[Array, ""]
-    done: Bool[Array, ""]
-
-
-class _Act(NamedTuple):
-    action: Int[Array, ""]
-
-
-class ProbeSystem(System):
-    """Every view shows the place, one-hot."""
-
-    legal: Bool[Array, "places actions"]
-    best: Int[Array, "places"]
-
-    def observe(self, tracker: Int[Array, ""], views: tuple[str, ...]) -> Observation:
-        place = jax.nn.one_hot(tracker, PLACES)
-        shown = {
-            view.name: jnp.zeros(view.shape) if view in _HINTS else place.reshape(view.shape)
-            for view in map(self.spec.view, views)
-        }
-        return Observation(shown, self.legal[tracker])
-
-    def resolve(self, tracker: Int[Array, ""], action: Int[Array, ""], key: Key) -> _Act:
-        return _Act(action)
-
-    def handcrafted(self, tracker: Int[Array, ""], key: Key) -> _Act:
-        return _Act(self.best[tracker])
-
-
-class Probe(Simulator):
-    """A tiny task whose best policy is known. All have one shape, so an agent compiles once."""
-
-    starts: Float[Array, "places"]  # the weight of each
-    following: Int[Array, "places actions"]  # or END
-    rewards: Float[Array, "places actions"]
-
-    @classmethod
-    def of(
-        cls,
-        moves: Mapping[tuple[int, int], tuple[int, float]],
-        best: list[int],
-        starts: tuple[int, ...] = (1, 0, 0, 0),
-        illegal: tuple[tuple[int, int], ...] = (),
-        spec: Spec = SPEC,
-    ) -> "Probe":
-        """`moves` maps a place and an action to the next place and a reward. Others end unpaid."""
-        following = np.full((PLACES, spec.actions), END, np.int32)
-        rewards, legal = np.zeros(following.shape, np.float32), np.ones(following.shape, bool)
-        for move, (place, reward) in moves.items():
-            following[move], rewards[move] = place, reward
-        for move in illegal:
-            legal[move] = False
-        system = ProbeSystem(spec, jnp.asarray(legal), jnp.asarray(np.array(best, np.int32)))
-        tables = np.array(starts, np.float32), following, rewards
-        return cls(cls.domains.load("none"), system, *map(jnp.asarray, tables))
-
-    def reset(self, key: Key) -> ProbeState:
-        place = Draws(key).weighted(self.starts)
-        return ProbeState(place, jnp.int32(0), jnp.float32(0), jnp.bool(False))
-
-    def play(self, state: ProbeState, act: _Act, key: Key) -> tuple[ProbeState, TimeStep]:
-        reward = jnp.where(state.done, 0, self.rewards[state.tracker, act.action])
-        following = self.following[state.tracker, act.action]
-        done = (following == END) | (state.steps + 1 == self.spec.max_steps)
-        place = jnp.where(done, state.tracker, following)
-        moved = ProbeState(place, state.steps + 1, state.earned + reward, done)
-        state = optax.tree.where(state.done, state, moved)
-        return state, TimeStep(reward, state.done)
-
-    def outcome(self, state: ProbeState) -> Outcome:
-        success = state.earned > self.spec.success_reward / 2
-        return Outcome(success, state.earned, state.steps, jnp.where(success, -1, 0))
-
-
-def probes(spec: Spec = SPEC) -> dict[str, tuple[Probe, float]]:
-    """Each with the best return that it allows."""
-    # Two places, each with its own paying action.
-    bandit = {(0, 2): (END, 20), (1, 1): (END, 20)}
-    # A little at once, or two costly steps and then the reward.
-    delayed = {(0, 0): (END, 1), (0, 1): (1, -1), (1, 2): (2, -1), (2, 1): (END, 20)}
-    delayed |= {(1, 0): (3, -1), (1, 1): (3, -1), (2, 0): (END, 8), (2, 2): (END, 8)}
-    delayed |= {(3, action): (END, 6) for action in range(spec.actions)}
-    # The action that pays most is forbidden, as is the prize down the other path.
-    masked = {(0, 0): (END, 40), (0, 1): (1, 0), (0, 2): (END, 15), (1, 0): (END, 40)}
-    return {
-        "masked": (Probe.of(masked, [2, 1, 0, 0], illegal=((0, 0), (1, 0)), spec=spec), 15),
-        "bandit": (Probe.of(bandit, [2, 1, 0, 0], starts=(1, 1, 0, 0), spec=spec), 20),
-        "delayed": (Probe.of(delayed, [1, 2, 1, 0], spec=spec), 18),
-    }
-
-
 def train(agent: Agent, probe: Simulator, dialogues: int, seed: int = 0) -> PyTree:
     """The learner after so many dialogues."""
     state, statistics = loop.advance(agent, probe, loop.start(agent, probe, seed), dialogues)
@@ -307,23 +189,29 @@ def check_agent(
     config_dir: str | None = None,
     dialogues: int = 4000,
     views: tuple[str, ...] = (),
+    action_space: ActionSpace | None = None,
     **settings: Any,
 ) -> None:
-    """Train an agent for `dialogues` on each of three tiny tasks whose best policy is known.
+    """Train an agent for `dialogues` on each of some tiny tasks whose best policy is known.
 
     `agent` is a preset's name, with `settings` such as `learning_rate=0.01`, or a function from a
     `Spec` to the agent. `views` names any that it reads beyond those of the built-in simulators.
+    It is tried in each of its `action_spaces`, or only in `action_space`.
     """
     configure_jax()
     spec = SPEC._replace(views=(*SPEC.views, *(View(name, (PLACES,)) for name in views)))
     if isinstance(agent, str):
         keys = {f"algo.{key}": value for key, value in settings.items()}
-        built = registry.build_agent(
-            compose("train", {"algo": agent, **keys}, config_dir)["algo"], spec
-        )
+        algo = compose("train", {"algo": agent, **keys}, config_dir)["algo"]
+        agent, declared = partial(registry.build_agent, algo), registry.agent_class(algo)
     else:
-        built = agent(spec)
-    tasks = probes(spec)
+        declared = type(agent(spec._replace(action_space=action_space or ActionSpace.ONE)))
+    for space in [action_space] if action_space else declared.action_spaces:
+        given = spec._replace(action_space=space)
+        _check_learning(agent(given), probes(given), dialogues)
+
+
+def _check_learning(built: Agent, tasks: dict[str, tuple[Probe, float]], dialogues: int) -> None:
     masked = tasks["masked"][0]
     fresh = loop.start(built, masked, 1).learner
     explored, tested = (
@@ -331,7 +219,9 @@ def check_agent(
         for policy in (Exploring(built, fresh, jnp.int32(0)), Learned(built, built.weights(fresh)))
     )
     for method, played in (("explore", explored), ("act", tested)):
-        _require(np.isin(played.action[played.mask], (1, 2)), f"`{method}` must obey the mask.")
+        taken = played.action[played.mask]
+        obeys = taken[:, 0] == 0 if built.spec.action_shape else np.isin(taken, (1, 2))
+        _require(obeys, f"`{method}` must obey the mask.")
     _check_options(built, fresh, explored)
     for name, (probe, best) in tasks.items():
         learner = train(built, probe, dialogues)

@@ -14,12 +14,16 @@ from pathlib import Path
 from dialrl import registry
 
 # The lowest final success. The handcrafted policy scores 0.14 on tcbot's default domain.
-FLOORS = {"pydial": 0.85, "env3": 0.75, "tcbot": 0.6}
+FLOORS = {"pydial": 0.85, "env3": 0.75, "tcbot": 0.6, "multiwoz": 0.9}
 OWN_FLOORS = {("dqn", "tcbot"): 0.5}  # TC-Bot's recipe, which is kept as it is, varies widely
 REFUSALS = {  # words that the message must hold
     ("enacer", "tcbot"): "cannot learn",
     ("gpsarsa", "tcbot"): "reads the view",
     ("slotq", "tcbot"): "reads the view",
+    **{
+        (algo, "multiwoz"): "needs a set of actions"
+        for algo in ("acer", "dqn", "ddqn", "gpsarsa", "drqn", "hybrid", "slotq")
+    },
 }
 
 
@@ -51,7 +55,7 @@ def main(words: list[str]) -> int:
     for algo, sim in product(*chosen):
         passed, what = check(algo, sim, overrides)
         failures += not passed
-        print(f"{'ok' if passed else 'FAILED':6} {algo:8} {sim:7} {what}", flush=True)
+        print(f"{'ok' if passed else 'FAILED':6} {algo:8} {sim:8} {what}", flush=True)
     return int(failures > 0)
 
 

@@ -2,6 +2,7 @@
 defaults:
   - shared/neural@_here_
   - shared/softmax@_here_
+  - shared/sets@_here_
   - shared/dialogue_replay@_here_
   - shared/importance@_here_
   - _self_

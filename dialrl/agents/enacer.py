@@ -6,13 +6,14 @@ import optax
 from jaxtyping import Array, Float
 
 from dialrl.agents.distributions import distribution
+from dialrl.agents.losses import PerTurn, Scores
 from dialrl.agents.parts import natural_gradient, sizes
-from dialrl.agents.parts.natural_gradient import Factors
-from dialrl.agents.parts.networks import Network, activations, backpropagate, clipped, dense
+from dialrl.agents.parts.natural_gradient import Factors, Rows
+from dialrl.agents.parts.networks import Network, activations, backpropagate, clipped
 from dialrl.agents.parts.packing import Batch, Turns
 from dialrl.agents.returns import discounted_sum
 from dialrl.agents.softmax_agent import Model, SoftmaxAgent
-from dialrl.core import Statistics, static
+from dialrl.core import ActionSpace, Dialogues, Statistics, static
 from dialrl.errors import UserError
 
 _LARGEST_SYSTEM = 1024  # equations; memory grows with their square
@@ -27,6 +28,8 @@ class ENACER(SoftmaxAgent, kw_only=True):
     entropy_weight: float
     step_rule: str = static()
     step_halving: float
+
+    action_spaces = tuple(ActionSpace)
 
     @classmethod
     def demonstration_refusal(cls, use: str) -> str | None:
@@ -57,43 +60,53 @@ class ENACER(SoftmaxAgent, kw_only=True):
     @jax.default_matmul_precision("highest")
     def gradient(self, model: Model, batch: Batch) -> tuple[Network, Statistics]:
         """Minus the natural gradient: the x of equation 7."""
-        chunks, (stack, returns, sums) = batch.stack(
+        chunks, (factors, returns, sums) = batch.stack(
             lambda turns: self._equations(model.weights, turns, batch.size)
         )
-        gram = natural_gradient.gram(stack, chunks)
-        alpha = natural_gradient.dual_solution(gram, returns.sum(0), self.ridge)
-        direction = natural_gradient.combine(stack, chunks, -alpha)
+        rows: Rows
+        if factors is None:
+            dialogues = jax.tree.map(lambda field: field[batch.picks], batch.store)
+            rows = natural_gradient.WrittenOut(self._terms_of_dialogue, model.weights, dialogues)
+        else:
+            rows = natural_gradient.Factored(factors, chunks)
+        alpha = natural_gradient.dual_solution(rows.gram(), returns.sum(0), self.ridge)
+        direction = rows.combine(-alpha)
         turns = batch.lengths.sum()
         statistics = {name: total.sum() / turns for name, total in sums.items()}
         statistics["natural_gradient_norm"] = optax.tree.norm(direction)
         if self.step_rule == "divergence":
-            curvature = natural_gradient.fisher_norm(stack, chunks, direction) / turns
+            curvature = rows.fisher_norm(direction) / turns
             length = jnp.where(curvature > 0, jnp.sqrt(2 * self.learning_rate / curvature), 0)
             direction = optax.tree.scale(length, direction)
         return direction, statistics
 
+    def _terms(self, logits: Scores, turns: Turns | Dialogues) -> PerTurn:
+        """Their gradients, summed over a dialogue, are its row."""
+        policy = distribution(self, logits, turns.legal)
+        return policy.log_prob(turns.action) + self.row_entropy * policy.entropy()
+
+    def _terms_of_dialogue(self, weights: Network, one: Dialogues) -> PerTurn:
+        return jnp.where(one.mask, self._terms(self.logits(weights, one.views), one), 0)
+
     def _equations(
         self, weights: Network, turns: Turns, dialogues: int
-    ) -> tuple[Factors, Float[Array, "dialogues"], Statistics]:
+    ) -> tuple[Factors | None, Float[Array, "dialogues"], Statistics]:
         """What a chunk adds to each dialogue's row and return, and sums of statistics."""
-        timeline = turns.timeline
-        layers = activations(weights, turns.views["belief"])
-        logits = dense(weights["policy"], layers[-1])
-
-        def row(logits: Float[Array, "turns actions"]) -> Array:
-            policy = distribution(self, logits, turns.legal)
-            return (policy.log_prob(turns.action) + self.row_entropy * policy.entropy()).sum()
-
-        error, policy = jax.grad(row)(logits), distribution(self, logits, turns.legal)
+        timeline, logits, factors = turns.timeline, self.logits(weights, turns.views), None
         member = jax.nn.one_hot(turns.dialogue, dialogues) * timeline.mask[:, None]
-        inputs, errors = backpropagate(weights, layers, {"policy": error[:, None]})
-        factors = Factors(inputs, {name: error[:, 0] for name, error in errors.items()}, member)
+        if not self.share_weights:
+            error = jax.grad(lambda logits: self._terms(logits, turns).sum())(logits)
+            layers = activations(weights, turns.views["belief"])
+            inputs, errors = backpropagate(weights, layers, {"policy": error[:, None]})
+            factors = Factors(inputs, {name: each[:, 0] for name, each in errors.items()}, member)
 
+        policy, reward = distribution(self, logits, turns.legal), self.scaled(turns.reward)
         importance, statistics = self.importance(policy, turns)
-        reward = self.scaled(turns.reward)
         if self.target == "last_reward":
             reward = jnp.where(timeline.remaining == 1, reward, 0)
         reward -= self.entropy_weight * policy.log_prob(turns.action)
+        if self.spec.action_shape:
+            reward -= self.scaled(self.act_cost * turns.action.sum(-1))
         returns = discounted_sum(reward, timeline, self.discount, importance.onward)
         sums = jax.tree.map(timeline.total, statistics | {"entropy": policy.entropy()})
         return factors, jnp.where(timeline.step == 0, returns, 0) @ member, sums

@@ -22,6 +22,7 @@ from dialrl.backend.draws import Draws, Key, fold
 from dialrl.core import Dialogues, Observation, Statistics, Views, static
 
 _LOG_CAP = math.log(10)  # of the ratio, which clipping leaves unbounded where the advantage is < 0
+_LEAST_DEVIATION = 1e-4
 
 
 class Targets(NamedTuple):
@@ -107,11 +108,7 @@ class PPO(ActorCritic, kw_only=True):
             return jax.tree.map(lambda all_, new: all_.at[rows].set(new, mode="drop"), found, chunk)
 
         batch = Batch(fresh, jnp.arange(len(fresh.mask)))
-        found = batch.fold(add_chunk, Targets(*jnp.zeros((3, size), jnp.float32)))
-        if not self.normalise_advantages:
-            return found
-        advantage = jax.nn.standardize(found.advantage, epsilon=1e-8, where=fresh.mask.ravel())
-        return found._replace(advantage=advantage)
+        return batch.fold(add_chunk, Targets(*jnp.zeros((3, size), jnp.float32)))
 
     def loss(
         self, weights: Network, seen: Observation, action: Action, targets: Targets
@@ -128,9 +125,15 @@ class PPO(ActorCritic, kw_only=True):
         self, learner: Learner, fresh: Dialogues, dialogues_seen: Int[Array, ""], key: Key
     ) -> tuple[Learner, Statistics]:
         """Each pass shuffles the turns. Its last minibatch is filled up from its first."""
+        agent, targets = self, self.targets(learner.model.weights, fresh)
+        if self.normalise_advantages:  # an action's cost keeps its size beside them
+            advantage, real = targets.advantage, fresh.mask.ravel()
+            scale = 1 / jnp.maximum(advantage.std(where=real), _LEAST_DEVIATION)
+            targets = targets._replace(advantage=scale * (advantage - advantage.mean(where=real)))
+            agent = self.replace(act_cost=scale * self.act_cost)
         padded = Observation(fresh.views, fresh.legal), fresh.action
         turns = jax.tree.map(lambda field: jax.lax.collapse(field, 0, 2), padded)
-        turns += (self.targets(learner.model.weights, fresh),)
+        turns += (targets,)
         played, supervised = fresh.mask.sum(), self.supervised_loss(learner)
         steps = -(-played // self.minibatch_turns)
         slowing = 1 if self.rate_halving is None else 1 / (1 + dialogues_seen / self.rate_halving)
@@ -138,7 +141,7 @@ class PPO(ActorCritic, kw_only=True):
         @jax.jit  # `eval_shape` and the loop then share one trace
         def descend(model: Model, rows: Int[Array, "turns"], key: Key) -> tuple[Model, Statistics]:
             minibatch = jax.tree.map(lambda field: field[rows], turns)
-            gradient, statistics = jax.grad(self.loss, has_aux=True)(model.weights, *minibatch)
+            gradient, statistics = jax.grad(agent.loss, has_aux=True)(model.weights, *minibatch)
             if supervised is not None:
                 more, fit = supervised.gradient(self, model.weights, key)
                 # Its weight is beside a sum over a dialogue's turns, and `loss` is their mean.

@@ -1,6 +1,7 @@
 """What every registered agent must do. A new agent is tested here as soon as it is registered."""
 
 import sys
+from functools import partial
 
 import jax
 import optax
@@ -14,7 +15,7 @@ from dialrl.agents.softmax_agent import SoftmaxAgent
 from dialrl.config.compose import compose
 from dialrl.core import ActionSpace
 from dialrl.errors import UserError
-from dialrl.testing import END
+from dialrl.training.probes import END
 from tests.agents.examples import defaults, make
 
 DIALOGUES = 2000
@@ -49,7 +50,22 @@ def small(name, spec=testing.SPEC, **changes):
 
 @pytest.mark.parametrize("name", AGENTS)
 def test_it_keeps_the_contract_and_finds_the_best_policies(name):
-    testing.check_agent(lambda spec: small(name, spec), dialogues=DIALOGUES)
+    testing.check_agent(partial(small, name), dialogues=DIALOGUES, action_space=ActionSpace.ONE)
+
+
+@pytest.mark.parametrize(
+    ("name", "share_weights"),
+    [
+        ("tracer", True),
+        *(
+            pytest.param(*case, marks=pytest.mark.slow)
+            for case in (("ppo", True), ("enacer", True), ("a2c", False), ("a2c_er", False))
+        ),
+    ],
+)
+def test_it_keeps_the_contract_on_sets_of_actions(name, share_weights):
+    build = partial(small, name, share_weights=share_weights, act_cost=0.5)
+    testing.check_agent(build, dialogues=DIALOGUES, action_space=ActionSpace.SET)
 
 
 @pytest.mark.parametrize("name", [name for name in AGENTS if "replay" in defaults(name)])
@@ -62,8 +78,9 @@ def test_it_finds_the_best_policy_from_random_play(name):
 
 
 def test_a_simulator_that_it_cannot_act_in_or_see_is_refused():
-    with pytest.raises(UserError, match="chooses one action, and the simulator needs a set"):
-        small("dqn", testing.SPEC._replace(action_space=ActionSpace.SET))
+    for name in AGENTS.keys() - {"a2c", "a2c_er", "tracer", "enacer", "ppo"}:
+        with pytest.raises(UserError, match="chooses one action, and the simulator needs a set"):
+            small(name, testing.SPEC._replace(action_space=ActionSpace.SET))
     with pytest.raises(
         UserError, match="reads the view belief, and the simulator offers only turn"
     ):

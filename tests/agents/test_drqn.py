@@ -14,6 +14,7 @@ from dialrl.core import Block, Dialogues, Observation, Spec, View
 from dialrl.training import loop
 from dialrl.training.evaluate import evaluate
 from dialrl.training.policies import Learned
+from dialrl.training.probes import ProbeSystem
 from tests.agents.examples import flat, make
 
 FEATURES, ACTIONS, STEPS, WINDOW = 8, 3, 7, 3
@@ -264,7 +265,7 @@ def test_only_the_knowledge_bases_counts_are_scaled():
     assert agent.layer.turn_scale.tolist() == [1] * 6 + [0.5] * 2
 
 
-class Forgetful(testing.ProbeSystem):
+class Forgetful(ProbeSystem):
     """Shows nothing of places 2 and 3."""
 
     def observe(self, tracker, views):
