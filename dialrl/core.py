@@ -128,7 +128,7 @@ class Outcome(NamedTuple):
     reward: Float[Array, "*dialogues"]
     turns: Int[Array, "*dialogues"]  # counted as the original counts them
     failure: Int[Array, "*dialogues"]  # an index into `Simulator.failures`; -1 after a success
-    measures: dict[str, Float[Array, "*dialogues"]] | None = None  # the simulator's own, by name
+    measures: dict[str, Float[Array, "*dialogues"]] | None = None  # NaN where one is undefined
 
 
 class Dialogues(NamedTuple):

@@ -25,6 +25,7 @@ FIXED_POLICIES = ("handcrafted", "random")
 SIMULATORS = {
     "pydial": ("pydial.simulator:PyDial", "pydial.source:DOMAINS"),
     "tcbot": ("tcbot.simulator:TCBot", "tcbot.domain:DOMAINS"),
+    "multiwoz": ("multiwoz.simulator:MultiWOZ", "multiwoz.source:DOMAINS"),
 }
 _LABELS = {"algo": ("name", "agent"), "sim": ("name", "simulator", "family")}  # not for the class
 

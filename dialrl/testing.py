@@ -133,7 +133,8 @@ def _check_endings(simulator: Simulator, played: Transcripts) -> None:
     _require(outcome.turns > 0, "A dialogue has at least one turn.")
     for name, values in (outcome.measures or {}).items():
         _require(
-            values.ndim == 1 and np.isfinite(values).all(), f"{name} must be one finite number."
+            values.ndim == 1 and not np.isinf(values).any() and not np.isnan(values).all(),
+            f"{name} must be one finite number, or NaN in a dialogue that it does not apply to.",
         )
 
 

@@ -57,8 +57,8 @@ def score(
             rows.append({"seed": test.identity["seed"], "dialogues": test.dialogues, **scores})
             failures.update(policies.failures_of(test.outcome, simulator))
             tests.append(test)
-        measures, played = sorted(tests[0].outcome.measures or ()), count * len(rows)
-        commands = [command] if command else []
+        measures = [m for m in policies.measures_of(tests[0].outcome) if all(m in r for r in rows)]
+        commands, played = [command] if command else [], count * len(rows)
         summary = {
             "finished": True,
             **summaries.scores_of(rows, [test.identity for test in tests], measures, count),
@@ -205,6 +205,10 @@ def _dialogue_records(simulator: "Simulator", tests: list[Test]) -> Iterator[byt
     yield ",".join((*header, *measures)).encode() + b"\n"
     safe = lru_cache(maxsize=100_000)(lambda text: spreadsheet_safe(tidy(text)))
     causes = np.array([*map(safe, simulator.failures), ""], object)
+
+    def written(values: Any) -> Any:
+        return np.where(np.isnan(values), np.array(None), values)
+
     for identity, _, outcome in tests:
         start, seeds = 0, [identity["seed"], identity["test_seed"]]
         success, measured = outcome.success.astype(bool), outcome.measures or {}
@@ -213,7 +217,7 @@ def _dialogue_records(simulator: "Simulator", tests: list[Test]) -> Iterator[byt
             outcome.reward.astype(float).round(4),
             outcome.turns,
             causes[np.where(success, -1, outcome.failure)],
-            *(measured[name].astype(float).round(6) for name in measures),
+            *(written(measured[name].astype(float).round(6)) for name in measures),
         ]
         for block in goals(simulator, len(success), identity["test_seed"]):
             numbers, text = range(start, start := start + len(block)), io.StringIO()

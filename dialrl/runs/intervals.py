@@ -18,7 +18,8 @@ def interval(name: str, rows: Sequence[Mapping[str, float]], test_dialogues: int
     One row gives the interval over its dialogues. Several give Student's interval over the rows,
     widened to that over all their dialogues, since rows can agree by luck.
     """
-    means, count = [row[name] for row in rows], len(rows) * test_dialogues
+    means = [row[name] for row in rows]
+    count = int(sum(row.get(f"{name}_n", test_dialogues) for row in rows))
     mean = fmean(means)
     if name == "success":
         low, high = _wilson(mean, count)

@@ -42,15 +42,26 @@ class LoadedPolicy(NamedTuple):
         return scores_of(outcome), failures_of(outcome, self.simulator)
 
 
+def measures_of(outcome: "Outcome") -> dict[str, Any]:
+    """Each measure's values without NaN, which marks a dialogue that it does not apply to."""
+    known = {name: values[values == values] for name, values in (outcome.measures or {}).items()}
+    return {name: known[name] for name in sorted(known) if len(known[name])}
+
+
 def scores_of(outcome: "Outcome") -> Row:
-    """The mean of each score and measure, and but for success its standard deviation."""
-    measures = outcome.measures or {}
+    """The mean of each score and measure, and but for success its standard deviation.
+
+    A measure that only some dialogues have is over those, and `NAME_n` counts them.
+    """
+    measures = measures_of(outcome)
     for name in measures:
         plain_word = name.isidentifier() and name.isascii() and not name.endswith("_sd")
         if not plain_word or name in _TAKEN_NAMES | summaries.IDENTITY.keys():
             raise UserError(f"The simulator's measure {name!r} cannot name a column. Rename it.")
     scores = {"success": outcome.success.mean(dtype=float)}
     for name, values in {"reward": outcome.reward, "turns": outcome.turns, **measures}.items():
+        if len(values) < len(outcome.success):
+            scores[f"{name}_n"] = len(values)
         scores |= {name: values.mean(dtype=float), f"{name}_sd": values.std(dtype=float)}
         if not math.isfinite(scores[name]):
             raise UserError(f"The simulator gave a {name} that is not finite. Mend its `outcome`.")

@@ -16,7 +16,7 @@ from dialrl.errors import UserError
 from dialrl.runs import checkpoints
 from dialrl.runs.checkpoints import Checkpoint
 from dialrl.runs.listener import Listener, NotFinite
-from dialrl.runs.policies import fixed_policy, scores_of
+from dialrl.runs.policies import fixed_policy, measures_of, scores_of
 from dialrl.runs.records import Config, Row
 from dialrl.runs.resume import Manifest, StateFile
 from dialrl.training import loop
@@ -116,8 +116,9 @@ class SeedRun:
         row = {**scores_of(outcome), "seed": self.seed, "dialogues": log.dialogues}
         row |= {name: float(f"{total / log.counted:.6g}") for name, total in log.totals.items()}
         self._write_checkpoints(weights, row)
-        log.measures, log.totals, log.counted = sorted(outcome.measures or ()), {}, 0
         log.rows.append(row)
+        log.measures = [name for name in measures_of(outcome) if all(name in r for r in log.rows)]
+        log.totals, log.counted = {}, 0
         return row
 
     def _write_checkpoints(self, weights: PyTree, row: Row) -> None:

@@ -49,10 +49,11 @@ class Random(Policy):
 
 
 class RandomSet(Policy):
-    """Uniform over the sets of actions that the mask allows."""
+    """Likewise where a turn is a set: it holds that one action."""
 
     def choose(self, memory: PyTree, observation: Observation, key: Key) -> Choice:
-        return Draws(key).chance(0.5 * observation.legal), None, None
+        legal = observation.legal
+        return jnp.arange(len(legal)) == Draws(key).weighted(legal), None, None
 
 
 class Handcrafted(Policy):
@@ -62,6 +63,16 @@ class Handcrafted(Policy):
 
     def choose(self, memory: PyTree, observation: Observation, key: Key) -> Choice:
         return jnp.int32(0), None, None
+
+    def for_programs(self, spec: Spec) -> Policy:
+        return HandcraftedSet() if spec.action_shape else self
+
+
+class HandcraftedSet(Handcrafted):
+    """Likewise where a turn is a set."""
+
+    def choose(self, memory: PyTree, observation: Observation, key: Key) -> Choice:
+        return jnp.zeros_like(observation.legal), None, None
 
 
 def with_own_views(agent: Agent) -> Agent:

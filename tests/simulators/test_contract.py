@@ -10,7 +10,8 @@ from dialrl.errors import UserError
 from dialrl.training.evaluate import evaluate
 from dialrl.training.policies import Random
 
-every_simulator = pytest.mark.parametrize("name", registry.SIMULATORS)
+# MultiWOZ comes with no domain, so it has these tests in its own folder.
+every_simulator = pytest.mark.parametrize("name", sorted(set(registry.SIMULATORS) - {"multiwoz"}))
 
 
 def built(name):

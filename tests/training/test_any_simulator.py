@@ -102,6 +102,7 @@ def test_an_agent_learns_sets_of_actions():
 def test_random_sets_are_allowed_and_functions_can_give_sets():
     played = transcribe_tests(SHOP, Random(), 400, seed=0)
     assert played.dialogues.action.mean((0, 1)) == pytest.approx([0.5, 0.5, 0], abs=0.1)
+    assert (played.dialogues.action.sum(-1) == 1).all()
     np.testing.assert_array_equal(played.outcome.success, evaluate(SHOP, Random(), 400, 0).success)
 
     def eager(seen):

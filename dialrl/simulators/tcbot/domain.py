@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Self
 
 from dialrl.domains.datasets import DataSet
 from dialrl.errors import UserError
+from dialrl.simulators.data_files import read_data
 from dialrl.simulators.tcbot import files
 from dialrl.simulators.tcbot.files import MovieGoal, Row
 from dialrl.text import tidy
@@ -97,7 +98,7 @@ def load_movies(name_or_path: str, kb: str | None = None, goals: str | None = No
     """
     if name_or_path == BUILT_IN:
         name, folder = BUILT_IN, None
-        built_in = files.read(_BUILT_IN_FILE)
+        built_in = read_data(_BUILT_IN_FILE)
     else:
         folder = _folder(name_or_path)
         name = REAL if name_or_path == REAL else folder.resolve().name
@@ -108,7 +109,7 @@ def load_movies(name_or_path: str, kb: str | None = None, goals: str | None = No
         path = Path(given or usual).expanduser()
         if folder and (given is None or (not path.exists() and (folder / path).exists())):
             path = folder / path
-        return files.read(path), str(path)
+        return read_data(path), str(path)
 
     rows = files.parse_rows(*part(kb, _KB, "rows"))
     wishes = files.parse_goals(*part(goals, _GOALS, "goals"))

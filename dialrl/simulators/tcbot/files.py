@@ -1,14 +1,9 @@
-"""TC-Bot's data files: read without running anything in them, and checked."""
+"""What TC-Bot's data files hold, checked."""
 
-import io
-import json
-import pickle
 import re
-from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 from dialrl.errors import UserError
-from dialrl.files import read_regular
 
 # fmt: off
 SLOTS = (
@@ -22,7 +17,6 @@ SLOTS = (
 
 MAX_ROWS = 20_000
 MAX_GOALS = 100_000
-MAX_BYTES = 32 * 2**20
 MAX_LETTERS = 2000  # in one value
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -35,46 +29,6 @@ class MovieGoal(NamedTuple):
 
     constraints: dict[str, str]
     requests: tuple[str, ...]  # without `ticket`, which every user wants
-
-
-# The pure-Python reader, because the C one allocates a table as large as any index in the file.
-class _DataUnpickler(pickle._Unpickler):
-    """Builds lists, dicts, strings and numbers. Every other object needs `find_class`."""
-
-    def find_class(self, module: str, name: str) -> NoReturn:
-        dotted = f"{module}.{name}"
-        if not dotted.replace(".", "").isidentifier():  # text that happens to start with c or i
-            raise pickle.UnpicklingError
-        raise UserError(f"names the class or function {dotted!r}")
-
-
-def read(path: Path) -> Any:
-    """A Python 2 or 3 pickle of plain data, or JSON, whatever the file is called."""
-    try:
-        content = read_regular(path, MAX_BYTES)
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if not content.strip():
-        raise UserError(f"{path} is empty. Copy or fetch it again.")
-    try:
-        if content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"[")):
-            return json.loads(content)
-        if content.startswith(b"("):  # the text protocol, which a Windows checkout rewrites
-            content = content.replace(b"\r\n", b"\n")
-        return _DataUnpickler(io.BytesIO(content), encoding="utf-8").load()
-    except UserError as refusal:
-        raise UserError(
-            f"{path} {refusal}, and loading that could run code. "
-            "Save it with only lists, dicts and strings."
-        ) from None
-    except UnicodeDecodeError:
-        raise UserError(f"{path} holds text that is not UTF-8. Save it as UTF-8.") from None
-    except json.JSONDecodeError as error:
-        raise UserError(f"{path} is cut off or not valid JSON: {error}.") from None
-    except Exception:  # a damaged pickle may raise anything
-        raise UserError(
-            f"{path} is cut off, damaged, or neither a pickle nor JSON. Copy or fetch it again."
-        ) from None
 
 
 def parse_rows(content: Any, source: str) -> tuple[Row, ...]:

@@ -1,0 +1,164 @@
+"""All that MultiWOZ's dialogues depend on: the databases, the goal model and the vocabularies."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from dialrl.files import require
+from dialrl.simulators.multiwoz.ontology import (
+    BELIEF,
+    BOOK_SLOTS,
+    MOST_DOMAINS,
+    TABLES,
+    Action,
+    Domain,
+    Intent,
+    Slot,
+)
+from dialrl.text import tidy
+
+MOST_ROWS = 10_000  # in one database
+MOST_OPTIONS = 1000  # in one list of the goal model, or one vocabulary
+
+Row = dict[Slot, str]
+
+
+class GoalOdds(NamedTuple):
+    """How the goal model draws one domain's part of a goal. The order of each dict counts."""
+
+    slot_sets: dict[tuple[Slot, ...], float]  # which slots are constraints
+    values: dict[Slot, dict[str, float]]
+    wanted: dict[Slot, float]  # the probability of each
+    book: dict[Slot, float]  # the probability that each comes early
+    booking: float
+
+
+@dataclass(frozen=True, eq=False)
+class MultiWOZDomain:
+    """Made from the form that a checkpoint holds. Its parts are parsed when it is made."""
+
+    name: str
+    plain: dict[str, Any]
+    rows: dict[Domain, list[Row]]
+    car_types: list[str]
+    sequences: dict[tuple[Domain, ...], float]
+    odds: dict[Domain, GoalOdds]
+    actions: tuple[Action, ...]
+    user_acts: tuple[Action, ...]
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> "MultiWOZDomain":
+        """Raises `ValueError` for what the simulator could not run on."""
+        require(plain, {"name": str, "tables": {table.text: dict for table in TABLES}})
+        rows = {table: parse_table(plain["tables"][table.text]) for table in TABLES}
+        sequences, odds = parse_goal_model(plain["goal_model"])
+        for domain in odds.keys() & rows.keys():
+            _check_that_goals_match(domain, odds[domain], rows[domain])
+        return cls(
+            tidy(plain["name"]),
+            plain,
+            rows,
+            parse_car_types(plain["car_types"]),
+            sequences,
+            odds,
+            parse_vocabulary(plain["actions"], needs=(Domain.GENERAL, Intent.REQMORE)),
+            parse_vocabulary(plain["user_acts"], needs=(Domain.TRAIN, Intent.REQUEST)),
+        )
+
+    def to_plain(self) -> dict[str, Any]:
+        return self.plain
+
+    def __str__(self) -> str:
+        rows = sum(map(len, self.rows.values()))
+        return f"{self.name}: {len(self.odds)} domains and {rows:,} rows"
+
+    @cached_property
+    def digest(self) -> str:
+        content = json.dumps({**self.plain, "name": None}, sort_keys=True)
+        return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, MultiWOZDomain) and self.digest == other.digest
+
+
+def parse_table(plain: Any) -> list[Row]:
+    """From its slots, and a list of cells for each row. An empty cell is one that the row lacks."""
+    require(plain, {"slots": [str], "rows": list})
+    slots, rows = list(map(Slot.of, plain["slots"])), plain["rows"]
+    if not 0 < len(rows) <= MOST_ROWS:
+        raise ValueError(f"it has {len(rows):,} rows, and needs from 1 to {MOST_ROWS:,}")
+    if not all(isinstance(cell, str) for row in rows for cell in row):
+        raise ValueError("a cell is not a string")
+    return [{slot: cell for slot, cell in zip(slots, row, strict=True) if cell} for row in rows]
+
+
+def parse_car_types(plain: Any) -> list[str]:
+    require(plain, [str], "taxi_types")
+    if not plain:
+        raise ValueError("it has no type of car")
+    return plain
+
+
+def parse_vocabulary(plain: Any, needs: tuple[Domain, Intent]) -> tuple[Action, ...]:
+    require(plain, [[str]], "a line")
+    actions = tuple(map(Action.of, plain))
+    if len(plain) > MOST_OPTIONS or sorted(set(map(tuple, plain))) != list(map(tuple, plain)):
+        raise ValueError(f"it must hold up to {MOST_OPTIONS} different lines, sorted")
+    if not any(action[:2] == needs for action in actions):
+        raise ValueError(f"it lacks {needs[0].text} {needs[1].text}")
+    return actions
+
+
+def parse_goal_model(plain: Any) -> tuple[dict[tuple[Domain, ...], float], dict[Domain, GoalOdds]]:
+    sequences = _weights(plain["sequences"], lambda names: tuple(map(Domain.of, names)))
+    if not all(0 < len(set(each)) == len(each) <= MOST_DOMAINS for each in sequences):
+        raise ValueError(f"a goal must have from 1 to {MOST_DOMAINS} different domains")
+    used = sorted({domain for sequence in sequences for domain in sequence})
+    return sequences, {domain: _odds(domain, plain["domains"][domain.text]) for domain in used}
+
+
+def _odds(domain: Domain, plain: Any) -> GoalOdds:
+    require(plain, {"booking": float, "wanted": list, "book": list})
+    odds = GoalOdds(
+        _weights(plain["slot_sets"], lambda names: tuple(map(Slot.of, names))),
+        {Slot.of(slot): _weights(values, str) for slot, values in plain["values"]},
+        {Slot.of(slot): float(chance) for slot, chance in plain["wanted"]},
+        {Slot.of(slot): float(chance) for slot, chance in plain["book"]},
+        plain["booking"],
+    )
+    constraints = {slot for slots in odds.slot_sets for slot in slots}
+    if domain == Domain.TAXI:
+        constraints |= {Slot.DEPARTURE, Slot.DESTINATION}
+    known = odds.values.keys() & set(BELIEF.get(domain, ()))
+    if not (constraints <= known - set(BOOK_SLOTS) and odds.book.keys() <= known & set(BOOK_SLOTS)):
+        raise ValueError(f"a goal for {domain.text} may hold a slot that has no values there")
+    if not any(chance >= 0.01 and slot not in constraints for slot, chance in odds.wanted.items()):
+        raise ValueError(f"a user may have nothing to ask about {domain.text}")
+    return odds
+
+
+def _weights(pairs: Any, parse: Any) -> dict[Any, float]:
+    for _, weight in pairs:
+        require(weight, float, "a weight")
+    if not 0 < len(pairs) <= MOST_OPTIONS or min(weight for _, weight in pairs) <= 0:
+        raise ValueError(f"each list needs from 1 to {MOST_OPTIONS} options, with weights above 0")
+    return {parse(option): weight for option, weight in pairs}
+
+
+def _check_that_goals_match(domain: Domain, odds: GoalOdds, rows: list[Row]) -> None:
+    """Goals are drawn until one matches a row, so that must be possible."""
+    listed = {slot: set(map(str.lower, values)) for slot, values in odds.values.items()}
+
+    def can_match(row: Row, slot: Slot) -> bool:
+        cell = row.get(slot, "").lower()
+        if slot in (Slot.LEAVE_AT, Slot.ARRIVE_BY):
+            return min(listed[slot]) <= cell <= max(listed[slot])
+        return cell in listed[slot]
+
+    if not any(all(can_match(r, slot) for slot in slots) for slots in odds.slot_sets for r in rows):
+        raise ValueError(f"no row of {domain.text} matches any goal of the goal model")

@@ -1,0 +1,1 @@
+"""The system: the tracker, its observation, and the acts that actions stand for."""

@@ -1,0 +1,1 @@
+"""The simulated user: goals, the agenda, and what is said in reply."""
