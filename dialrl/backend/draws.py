@@ -81,5 +81,8 @@ class Draws:
 
     def weighted(self, weights: Float[ArrayLike, "options"]) -> Int[Array, ""]:
         """An index drawn in proportion to its weight: of a mask, a uniform member."""
-        reached = jnp.cumsum(jnp.asarray(weights, jnp.float32))
-        return jnp.sum(reached < self.uniform() * reached[-1], dtype=jnp.int32)
+        weights = jnp.asarray(weights, jnp.float32)
+        # A long running sum is rounded in blocks, so it may rise even at a weight of 0.
+        reached = jnp.where(weights > 0, jnp.cumsum(weights), 0)
+        is_short = reached < self.uniform() * reached.max()
+        return jnp.where(is_short, len(weights), jnp.arange(len(weights), dtype=jnp.int32)).min()

@@ -1,4 +1,5 @@
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import stats
@@ -33,6 +34,21 @@ def test_weighted_draws_follow_their_weights():
     shares = np.bincount(drawn, minlength=5) / COUNT
     assert shares == pytest.approx([0, 0.25, 0, 0.75, 0], abs=0.005)
     assert not shares[::2].any()
+
+
+def test_no_draw_lands_on_a_weight_of_zero_where_the_running_sum_is_rounded(monkeypatch):
+    rng = np.random.default_rng(0)
+    weights = np.float32(rng.random((200, 208)) * (rng.random((200, 208)) < 0.5))
+
+    def at_each_step_of_the_sum(weights):
+        def draw(share):
+            monkeypatch.setattr(Draws, "uniform", lambda self: share)
+            return weights[Draws(seed_key(0)).weighted(weights)]
+
+        reached = jnp.cumsum(weights)
+        return jax.vmap(draw)(jnp.clip(reached / reached[-1], 1e-7, 1 - 1e-7))
+
+    assert jax.jit(jax.vmap(at_each_step_of_the_sum))(weights).min() > 0
 
 
 def test_below_reaches_every_number_under_its_bound():
