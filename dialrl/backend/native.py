@@ -31,6 +31,9 @@ COMPILED = Cache("compiled", megabytes=2048)
 tracing_of = jax.make_user_context()
 _compiling = jax.make_user_context(False)
 
+# The host waits for every turn, so handing a call to another thread only adds a sixth to its cost.
+jax.config.update("jax_cpu_enable_async_dispatch", False)
+
 
 def is_cpu() -> bool:
     return jax.default_backend() == "cpu"

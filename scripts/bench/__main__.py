@@ -9,6 +9,7 @@ Results are kept in outputs/bench, and the table shows every group that has been
 """
 
 import argparse
+import compileall
 import io
 import json
 import os
@@ -115,7 +116,6 @@ def check_out(revision: str, folder: Path) -> Path:
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
     (folder / "conf").rename(folder / "dialrl" / "conf")
-    subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
     return folder
 
 
@@ -163,6 +163,8 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         other = options.against and check_out(options.against, Path(folder))
+        for code in filter(None, (ROOT, other)):  # as pip does when it installs
+            compileall.compile_dir(code / "dialrl", quiet=1)
         for name in chosen:
             print(f"Timing {name}", file=sys.stderr)
             timed = time_group(GROUPS[name], other, options.repeats)
