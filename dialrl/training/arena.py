@@ -16,7 +16,8 @@ from jaxtyping import Array, Bool, Int, PyTree
 
 from dialrl.backend.draws import Key, fold, seed_key
 from dialrl.backend.programs import Program, cached_jit, on_device
-from dialrl.core import Agent, Dialogues, Outcome, Simulator
+from dialrl.core import Agent, Dialogues, Outcome, Simulator, Spec
+from dialrl.errors import UserError
 from dialrl.training import lanes
 from dialrl.training.lanes import Decision, Layout, Order, Rows
 from dialrl.training.policies import Exploring, Learned, Policy, with_own_views
@@ -102,13 +103,24 @@ class Arena:
                 play(*given, stream, np.int32(first), np.int32(min(BLOCK, dialogues - first)))[1]
                 for first in range(0, dialogues, BLOCK)
             ]
-        return self.outcome(np.concatenate([np.asarray(x)[:BLOCK] for x in blocks])[:dialogues])
+        ends = np.concatenate([np.asarray(x)[:BLOCK] for x in blocks])[:dialogues]
+        self.check_mask(ends, "act")
+        return self.outcome(ends)
 
     def outcome(self, ends: Rows) -> Outcome:
         report = self._report.unpack(ends)
         if not report.done.all():
             raise lanes.endless(self._simulator)
         return report.outcome
+
+    def check_mask(self, ends: Rows, method: str) -> None:
+        """A simulator plays whatever it is given, so a user's agent could ignore the mask."""
+        if ends[:, -1].any():
+            raise UserError(
+                f"{type(self._agent).__name__}.{method} chose an action that observation.legal "
+                "does not allow. Mask its choice, as `self.log_policy(logits, observation.legal)` "
+                "does."
+            )
 
 
 def _zeros(shapes: PyTree) -> PyTree:
@@ -123,7 +135,8 @@ class _Progress(NamedTuple):
     memory: PyTree
     numbers: Int[Array, "lanes"]  # of each lane's dialogue
     started: Int[Array, ""]
-    ends: Int[Array, "dialogues words"]  # the last `Report` of each dialogue
+    ends: Int[Array, "dialogues words"]  # each dialogue's last `Report`, then its `forbidden`
+    forbidden: Int[Array, "lanes 1"]  # how many actions of a lane's dialogue were outside the mask
     dialogues: Dialogues | None
 
 
@@ -150,10 +163,13 @@ def _play(
     steps = layout.part("step")[0].start
 
     def decide(policy: Policy, size: int, rows: Rows, memory: PyTree) -> Decision:
+        """Each action's words are followed by whether the mask forbids it."""
         memory = jax.tree.map(lambda x: x[:size], memory)
         where = {"layout": layout, "count": size, "views": policy.views}
         decision = lanes.decide(simulator.system, policy, rows, memory, **where)
         action = decision.action.astype(jnp.int32).reshape(size, -1)
+        is_forbidden = ~_is_allowed(action, decision.observation.legal, simulator.spec)
+        action = jnp.concatenate([action, is_forbidden[:, None]], axis=1)
         action, memory = jax.tree.map(partial(_padded, width), (action, decision.memory))
         return decision._replace(action=action, memory=memory)
 
@@ -179,9 +195,10 @@ def _play(
         opens = free & ((numbers < count) | (now.turn == 0))
         order = jnp.where(opens, Order.OPEN, Order.RESOLVE)[:, None]
         keys = fold(stream, first + numbers).view(jnp.int32)
-        orders = jnp.concatenate([order, keys, decision.action], axis=1)
+        orders = jnp.concatenate([order, keys, decision.action[:, :-1]], axis=1)
         rows: Any = lanes.step(simulator, now.rows, orders, in_use, layout=layout, ways=1)
-        ends = now.ends.at[numbers].set(rows[:, reported], mode="drop")
+        forbidden = (now.forbidden + decision.action[:, -1:] * ~was_done[:, None]) * ~opens[:, None]
+        ends = now.ends.at[numbers].set(jnp.hstack([rows[:, reported], forbidden]), mode="drop")
         dialogues = now.dialogues
         if dialogues is not None:
             report = report_layout.unpack(rows[:round_size, reported])
@@ -193,7 +210,7 @@ def _play(
         started = now.started + free.sum()
         done = rows[:, 0] != 0
         return _Progress(
-            now.turn + 1, rows, done, decision.memory, numbers, started, ends, dialogues
+            now.turn + 1, rows, done, decision.memory, numbers, started, ends, forbidden, dialogues
         )
 
     def stored(decision: Decision, action: Array, reward: Array, mask: Array) -> Dialogues:
@@ -216,14 +233,20 @@ def _play(
         report = report_layout.unpack(rows[:round_size, reported])
         turn = stored(idle, report.action, report.reward, report.done)
         dialogues = jax.tree.map(lambda x: jnp.repeat(x[:, None], max_steps, axis=1), turn)
-    ends = jnp.zeros((max(round_size, BLOCK * (learned is not None)), reported.stop), jnp.int32)
+    ends = jnp.zeros((max(round_size, BLOCK * (learned is not None)), reported.stop + 1), jnp.int32)
     numbers, zero = jnp.full(width, len(ends), jnp.int32), jnp.int32(0)
     last = lax.while_loop(
         goes_on,
         take_turn,
-        _Progress(zero, rows, rows[:, 0] != 0, memory, numbers, zero, ends, dialogues),
+        _Progress(zero, rows, rows[:, 0] != 0, memory, numbers, zero, ends, rows[:, :1], dialogues),
     )
     return last.dialogues, last.ends
+
+
+def _is_allowed(action: Rows, legal: Bool[Array, "lanes actions"], spec: Spec) -> Array:
+    if spec.action_shape:
+        return (legal | (action == 0)).all(1)
+    return (legal & (action == jnp.arange(spec.actions))).any(1)
 
 
 def _padded(length: int, array: Array) -> Array:

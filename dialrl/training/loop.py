@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Int, PyTree
+from jaxtyping import Array, Int, PyTree
 
 from dialrl.backend.draws import Key, fold, seed_key
 from dialrl.backend.programs import cached_jit, on_device
-from dialrl.core import Agent, Dialogues, Observation, Simulator, Statistics
+from dialrl.core import Agent, Dialogues, Simulator, Statistics
 from dialrl.errors import UserError
 from dialrl.training.arena import Arena, new_learner, strongly_typed, warm_started
-from dialrl.training.policies import Exploring, Handcrafted, Learned, Policy, with_own_views
+from dialrl.training.policies import Handcrafted, with_own_views
 from dialrl.training.rollout import play
 from dialrl.training.streams import Stream, dialogue_keys
 
@@ -65,7 +65,8 @@ class Trainer:
             state, statistics = update(self._rates, state, fresh)
             ends.append(ended)
             measured.append([np.asarray(value)[()] for value in statistics.values()])
-        self._check_mask(state, fresh)
+        if np.isfinite(measured).all():  # or else that is the fault to report
+            self._arena.check_mask(np.concatenate(ends), "explore")
         outcome = self._arena.outcome(np.concatenate(ends))
         means = {
             "train_success": outcome.success.mean(dtype=float),
@@ -73,18 +74,6 @@ class Trainer:
             **dict(zip(statistics, np.mean(measured, axis=0, dtype=float), strict=True)),
         }
         return state, {name: float(means[name]) for name in sorted(means)}
-
-    def _check_mask(self, state: TrainState, fresh: Dialogues) -> None:
-        """A simulator plays whatever it is given, so a user's agent could ignore the mask."""
-        agent = type(self._agent)
-        if all(method.__module__.startswith("dialrl.") for method in (agent.act, agent.explore)):
-            return
-        for method, obeys in _obeys_mask(self._agent, state, fresh).items():
-            if not obeys:
-                raise UserError(
-                    f"{agent.__name__}.{method} chose an action that observation.legal does not "
-                    "allow. Mask its choice, as `self.log_policy(logits, observation.legal)` does."
-                )
 
 
 def start(agent: Agent, simulator: Simulator, seed: int) -> TrainState:
@@ -107,27 +96,6 @@ def learn(agent: Agent, state: TrainState, fresh: Dialogues) -> tuple[TrainState
         raise UserError(f"{type(agent).__name__}.learn must give {shaped[0]} as a single number.")
     learner = _like(state.learner, learner, agent)
     return TrainState(learner, dialogues_seen, state.key), statistics
-
-
-@partial(cached_jit, effort=0)
-def _obeys_mask(agent: Agent, state: TrainState, fresh: Dialogues) -> dict[str, Bool[Array, ""]]:
-    """Whether `act` and `explore` would choose allowed actions on the turns of a round."""
-
-    def is_allowed(policy: Policy, observation: Observation) -> Bool[Array, ""]:
-        action = policy.choose(policy.blank_memory(), observation, state.key)[0]
-        if agent.spec.action_shape:
-            return (observation.legal | (action == 0)).all()
-        return (observation.legal & (jnp.arange(agent.spec.actions) == action)).any()
-
-    policies = {
-        "act": Learned(agent, agent.weights(state.learner)),
-        "explore": Exploring(agent, state.learner, state.dialogues_seen),
-    }
-    seen = Observation(fresh.views, fresh.legal)
-    return {
-        method: jax.vmap(jax.vmap(partial(is_allowed, policy)))(seen).all(where=fresh.mask)
-        for method, policy in policies.items()
-    }
 
 
 def _like(before: PyTree, learner: PyTree, agent: Agent) -> PyTree:

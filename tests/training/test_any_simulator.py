@@ -134,7 +134,16 @@ def test_an_agent_that_ignores_the_mask_is_refused():
             return jnp.ones(3, bool), None
 
     agent = Greedy(SPEC, update_every=10)
+    state, _ = loop.advance(agent, SHOP, loop.start(agent, SHOP, 0), 10)
     with pytest.raises(UserError, match=r"Greedy\.act chose an action"):
+        evaluate(SHOP, Learned(agent, agent.weights(state.learner)), 5, seed=0)
+
+    class Reckless(Copier):
+        def explore(self, learner, memory, observation, dialogues_seen, key):
+            return jnp.ones(3, bool), None, None
+
+    agent = Reckless(SPEC, update_every=10)
+    with pytest.raises(UserError, match=r"Reckless\.explore chose an action"):
         loop.advance(agent, SHOP, loop.start(agent, SHOP, 0), 10)
 
 
