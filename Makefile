@@ -55,8 +55,9 @@ pairs: $(INSTALLED)
 bench: $(TOOLS)
 	$(BIN)/python -m scripts.bench $(ARGS)
 
-# Every figure of both papers, and the benchmark. Run again, it goes on where it stopped.
-reproduce: $(EXPERIMENTS)
+# Every figure and claim of both papers. Run again, it goes on where it stopped.
+reproduce: $(TOOLS)
+	$(BIN)/python -m scripts.reproduce --out '$(RESULTS)' $(ARGS)
 
 $(EXPERIMENTS): $(INSTALLED)
 	if test -f '$(RESULTS)/$@/sweep.json'; then $(BIN)/dialrl train 'resume=$(RESULTS)/$@'; \

@@ -3,6 +3,7 @@ defaults:
   - sim: pydial
   - algo: tracer
   - demos: none
+  - setting: null
 
 noise: ??? # error rate, 0 to 1; the simulator brings the default
 domain: ??? # a built-in name, a data set's name or a path; the simulator brings the default

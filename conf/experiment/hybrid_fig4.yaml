@@ -1,11 +1,7 @@
 # @package _global_
-defaults:
-  - override /sim: tcbot
-
-domain: TCBotMovies
-seeds: 3
+defaults: [_hybrid, _self_]
 
 experiment:
-  title: "The hybrid paper, Figure 4: no noise"
+  title: "The hybrid paper, Figure 4"
   sweeps:
-    - algo=hybrid,dqn,ddqn,drqn
+    - algo=hybrid,dqn,ddqn,drqn,handcrafted

@@ -1,12 +1,7 @@
 # @package _global_
-defaults:
-  - override /sim: tcbot
+defaults: [hybrid_fig4, _self_]
 
-domain: TCBotMovies
 noise: 0.2
-seeds: 3
 
 experiment:
-  title: "The hybrid paper, Figure 5: 20% slot errors"
-  sweeps:
-    - algo=hybrid,dqn,ddqn,drqn
+  title: "The hybrid paper, Figure 5"

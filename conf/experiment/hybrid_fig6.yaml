@@ -1,13 +1,10 @@
 # @package _global_
-defaults:
-  - override /sim: tcbot
+defaults: [_hybrid, _self_]
 
-domain: TCBotMovies
 noise: 0.2
-seeds: 3
 
 experiment:
-  title: "The hybrid paper, Figure 6: what the hidden state adds"
+  title: "The hybrid paper, Figure 6"
   sweeps:
     - algo=hybrid,dqn,ddqn
     - algo=hybrid algo.tracker=current_slots # in place of the hidden state

@@ -1,8 +1,7 @@
 # @package _global_
-domain: CamRestaurants
-seeds: 5
+defaults: [_su, _self_]
 
 experiment:
-  title: "Su et al. (2017), Figure 2: learning from scratch"
+  title: "Su et al. (2017), Figure 2"
   sweeps:
     - algo=a2c,a2c_er,tracer,ddqn,gpsarsa,enacer

@@ -82,17 +82,20 @@ def compare(results: list[Result], baselines: list[str]) -> list[Comparison]:
 
 
 def _pair(ours: Result, theirs: Result, measure: str) -> _Pair | None:
-    """An area is taken over the test points that both have. A fixed policy has them all."""
+    """An area is taken over the test points that both have.
+
+    A fixed policy has them all, and so does one that only imitated, without training dialogues.
+    """
     sides, name = (ours, theirs), measure.removesuffix(_AREA)
     points = [[side.last] for side in sides]
     if name != measure:
-        learners = [side for side in sides if side.is_trained]
+        learners = [side for side in sides if side.is_trained and side.last]
         if not learners or not all(side.has_curve for side in learners):
             return None
         common = sorted(set.intersection(*(set(side.points) for side in learners)))
         if len(common) < 2:
             return None
-        points = [common if side.is_trained else [side.last] for side in sides]
+        points = [common if side in learners else [side.last] for side in sides]
     seeds = [tuple(side.replicates(side.last)) for side in sides]
     groups: list[Hashable] = [(side, seeds[side]) for side in range(2)]
     if [each[1:] for each in seeds[0]] == [each[1:] for each in seeds[1]]:  # the same test users

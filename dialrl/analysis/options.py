@@ -19,6 +19,7 @@ class Options:
     baseline: str | Sequence[str] = ()
     title: str = ""
     level: float = 0.9
+    until: int | None = None
     names: Mapping[str, str] = field(default_factory=dict)
     order: Sequence[str] = ()
     colors: Mapping[str, str] = field(default_factory=dict)
@@ -30,6 +31,8 @@ class Options:
     def __post_init__(self) -> None:
         if not 0 <= self.level <= 1:
             raise UserError(f"level={self.level:g} is not a success rate between 0 and 1.")
+        if self.until is not None and not (isinstance(self.until, int) and self.until >= 0):
+            raise UserError(f"until={self.until} is not a number of training dialogues.")
         for key, example in (("names", "TRACER"), ("colors", "black")):
             given = getattr(self, key)
             if not isinstance(given, Mapping) or not _are_texts([*given, *given.values()]):

@@ -8,7 +8,7 @@ from dialrl.analysis import baselines, markup, tables
 from dialrl.analysis.naming import group, shared, split
 from dialrl.analysis.options import Options, refuse_unknown
 from dialrl.analysis.page import page
-from dialrl.analysis.results import Result, read_runs
+from dialrl.analysis.results import Result, cut_short, read_runs
 from dialrl.errors import UserError
 from dialrl.files import write_atomically
 from dialrl.runs.records import RunRecord
@@ -42,10 +42,12 @@ def report(*folders: Folders, out: Path | str | None = None, **options: Any) -> 
     chosen = Options(**options)
     paths = _paths(folders)
     runs, damaged = read_runs(paths)
-    results, references = _with_baselines(runs, chosen.baselines)
+    results, references = _with_baselines(runs, chosen.baselines, chosen.until)
     results, methods = _as_chosen(results, chosen)
     references = [chosen.names.get(name, name) for name in references]
     notes = [*_notes(results, references), *(f"Left out: {error}" for error in damaged)]
+    if chosen.until is not None:
+        notes.append(f"Tests after {chosen.until} training dialogues are left out.")
     folder = Path(out).expanduser() if out else paths[0] / "report"
 
     comparisons, statements = [], []
@@ -85,9 +87,15 @@ def _paths(folders: Folders) -> list[Path]:
     return [path for each in folders for path in _paths(each)]
 
 
-def _with_baselines(runs: list[RunRecord], wanted: Sequence[str]) -> tuple[list[Result], list[str]]:
+def _with_baselines(
+    runs: list[RunRecord], wanted: Sequence[str], until: int | None
+) -> tuple[list[Result], list[str]]:
     """The results, and the baselines' names among them. One of the user's own comes first."""
-    results = group(runs)
+
+    def grouped(runs: list[RunRecord]) -> list[Result]:
+        return group(runs if until is None else [cut_short(run, until) for run in runs])
+
+    results = grouped(runs)
     methods = list(dict.fromkeys(result.method for result in results))
     names = [part for name in wanted for part in ([name] if name in methods else name.split(","))]
     references, shipped = [], []
@@ -108,7 +116,7 @@ def _with_baselines(runs: list[RunRecord], wanted: Sequence[str]) -> tuple[list[
             )
         shipped += found
         references.append(algo + baselines.SUFFIX)
-    results = group([*runs, *shipped]) if shipped else results
+    results = grouped([*runs, *shipped]) if shipped else results
     for name in references:
         tasks = {result.task for result in results if result.method == name and result.finished}
         if not any(r.task in tasks and r.finished and r.method not in references for r in results):

@@ -173,6 +173,21 @@ def read_runs(folders: Iterable[Path]) -> tuple[list[RunRecord], list[UserError]
     return runs, damaged
 
 
+def cut_short(run: RunRecord, dialogues: int) -> RunRecord:
+    """A run as if it had ended at its last test within so many training dialogues."""
+    summary, rows = run.summary, [row for row in run.metrics if row["dialogues"] <= dialogues]
+    if summary["kind"] != "train" or len(rows) == len(run.metrics):
+        return run
+    end, training = max(row["dialogues"] for row in rows), summary["training"]
+    shorter = {
+        "dialogues": end,
+        "finished": summary["finished"] or (summary["dialogues"] or 0) >= end,
+        "per_seed": [row | {"weights": None} for row in summary["per_seed"]],
+        "training": training and training | {"train": training["train"] | {"dialogues": end}},
+    }
+    return run._replace(metrics=rows, summary=summary | shorter)
+
+
 def pool(runs: list[RunRecord]) -> list[Result]:
     """Runs are pooled only if their task, training, starting weights and code are all the same."""
     tasks = [run.summary[side] for run in runs for side in ("test_task", "train_task")]

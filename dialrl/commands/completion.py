@@ -67,7 +67,8 @@ def _settings(command: str, before: list[str], word: str) -> list[str]:
 
     typed = dict(each.lstrip("+").partition("=")[::2] for each in before)
     chosen = {group: typed[group].split(",")[0] for group in GROUPS if typed.get(group)}
-    groups = (*GROUPS, "+experiment", "hydra/launcher") if command == "train" else ("algo", "sim")
+    in_training = (*GROUPS, "setting", "+experiment", "hydra/launcher")
+    groups = in_training if command == "train" else ("algo", "sim")
     with suppress(UserError):
         keys = [key for key in presets.defaults(command, chosen).values if key not in LABELS]
         return [f"{name}=" for name in (*groups, *keys)]

@@ -35,6 +35,7 @@ def main(argv: list[str]) -> None:
     add("--out", help="where to write; by default report/ in the first DIR")
     add("--baseline", action="extend", type=_baselines, help="a method here, or a shipped one")
     add("--level", type=float, help="count the dialogues to this success rate (0.9)")
+    add("--until", type=int, help="score each run as if it had ended at so many dialogues")
     add("--title", help="for the page and the plots")
     add("--names", type=_yaml, help="what to call methods and tasks: '{tracer: TRACER}'")
     add("--order", type=_listed, help="the methods and tasks to put first")

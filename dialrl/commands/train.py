@@ -5,7 +5,7 @@ Examples:
   dialrl train algo=dqn sim=env3 domain=SFRestaurants seeds=5 out=outputs/dqn
   dialrl train -m algo=tracer,enacer noise=0,0.15,0.3 seeds=5
   dialrl train resume=outputs/dqn train.dialogues=8000
-  dialrl train +experiment=su_fig2
+  dialrl train +experiment=su_fig2 setting=published
 
 Each algo, sim and demos has keys of its own, such as algo.learning_rate.
 `dialrl train algo=dqn --help` explains those of dqn.

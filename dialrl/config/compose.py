@@ -30,6 +30,7 @@ from dialrl.runs.resume import stored_config
 from dialrl.text import suggestion
 
 _ALL_LOGGED = 10**9  # a run from logs= ends where they do
+_FOR_TRAINING = ("demos", "experiment", "setting")  # groups that no other command takes
 
 
 class Composed(NamedTuple):
@@ -77,7 +78,7 @@ def compose_job(command: str, overrides: Overrides, presets: Presets) -> Compose
         raise UserError(f"Only a sweep reads {key}. Add -m, or leave it out.")
     choices = {}
     for key, text in overrides.items():
-        if presets.is_group(key) and (command == "train" or key not in ("demos", "experiment")):
+        if presets.is_group(key) and (command == "train" or key not in _FOR_TRAINING):
             value_of(key, text)  # this refuses a sweep
             choices[key] = text_of(text) or text
     defaults = presets.defaults(command, choices)
@@ -148,6 +149,8 @@ def _unknown_key(command: str, key: str, defaults: Defaults) -> UserError:
             f"{section}={name} has no key {key}.{suggestion(key, near)}\n"
             f"Its keys: {', '.join(own) or 'none'}.{adding}"
         )
+    if key in _FOR_TRAINING:
+        return BadKey(key, f"Only `dialrl train` takes {key}=. Leave it out.")
     hint = suggestion(key, [*known, *(g for g in GROUPS if command == "train" or g != "demos")])
     return BadKey(key, f"There is no key {key}.{hint} `dialrl {command} --help` lists the keys.")
 

@@ -23,6 +23,7 @@ GROUPS = ("algo", "sim", "demos")
 CODE_KEYS = {"algo": "algo.agent", "sim": "sim.simulator"}  # each names a registered class
 LABELS = (*(f"{group}.name" for group in GROUPS), *CODE_KEYS.values())
 NAME = re.compile(r"\w[\w .+-]{0,79}")  # of a preset, which also goes into a folder's name
+_PUBLISHED = "setting/published"  # a preset, and the folder of the papers' values
 _EXTRAS = {"submitit_local": "slurm", "submitit_slurm": "slurm", "ray": "ray", "optuna": "optuna"}
 # What a user's new simulator gets where its preset is silent.
 _NEW_SIMULATOR = {
@@ -94,6 +95,8 @@ class Presets:
         layers, chosen = self.loader.layers(command, dict(pairs))
         if command == "train" and self.options("pairs"):
             layers = self._with_pairs(layers)
+        if any(layer.name == _PUBLISHED for layer in layers):
+            layers = self._as_published(layers)
         merged = Defaults({}, {}, layers, chosen, {}, {}, set(), {})
         for layer in layers:
             self._add(merged, layer)
@@ -129,6 +132,33 @@ class Presets:
                     paired += self.loader.layers(f"pairs/{pair}", {})[0]
         return paired
 
+    def _as_published(self, layers: list[Layer]) -> list[Layer]:
+        """A paper's values follow the packaged presets, so that a user's heirs can change them."""
+        algo, sim, demos = (
+            [layer for layer in _lineage(layers, group) if not _is_users(layer)] for group in GROUPS
+        )
+        files, after = self.options(_PUBLISHED), {}
+        if algo and sim and (pair := f"{_preset(algo[-1])}_{_preset(sim[0])}") in files:
+            after[algo[-1].name] = pair
+        elif (name := _preset(_lineage(layers, "algo")[-1])) not in registry.FIXED_POLICIES:
+            pairs = [file.rpartition("_")[::2] for file in files if "_" in file]
+            known = "; ".join(
+                f"on sim={each}, {', '.join(agent for agent, on in pairs if on == each)}"
+                for each in sorted({on for _, on in pairs})
+            )
+            raise UserError(
+                f"Neither paper runs algo={name} on this simulator, so it needs setting=defaults."
+                f"\nPublished: {known}."
+            )
+        if len(demos) > 1:  # `none` inherits nothing
+            after[demos[-1].name] = "demos"
+        published = []
+        for layer in layers:
+            published.append(layer)
+            if layer.name in after:
+                published += self.loader.layers(f"{_PUBLISHED}/{after[layer.name]}", {})[0]
+        return published
+
     def _add(self, merged: Defaults, layer: Layer) -> None:
         values, limits = flat_layer(layer)
         is_users = _is_users(layer)
@@ -143,8 +173,9 @@ class Presets:
             elif not is_users:
                 merged.inherited.pop(key, None)
             group = layer.name.partition("/")[0].replace("pairs", "algo")
-            if group == "demos" and key.startswith("algo.") and key not in merged.values:
-                continue  # demonstrations shorten exploration, which not every agent has
+            for_any_agent = group == "demos" or (group == "experiment" and not is_users)
+            if for_any_agent and key.startswith("algo.") and key not in merged.values:
+                continue  # such as the length of exploration, which not every agent has
             merged.values[key], merged.setters[key] = value, group
         merged.limits.update({key: parse_limit(key, str(text)) for key, text in limits.items()})
 
@@ -229,7 +260,7 @@ def _check_folders(folders: list[Path], config_dir: str | None) -> None:
             raise UserError(f"The config folder {folder} does not exist.")
     seen: dict[Path, Path] = {}
     for folder in (PACKAGED, *folders) if folders else ():
-        for group in (".", *GROUPS, "algo/shared", "experiment"):
+        for group in (".", *GROUPS, "algo/shared", "experiment", "setting", _PUBLISHED):
             for file in folder.glob(f"{group}/*.yaml"):
                 first = seen.setdefault(file.relative_to(folder), file)
                 if first.is_relative_to(PACKAGED) and first != file:

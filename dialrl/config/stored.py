@@ -116,6 +116,8 @@ def inherit(
     defaults = presets.defaults(command, choices | {g: own[g] for g in {"algo", "sim"} - named})
     _refuse_other_agent(command, trained, defaults, "algo" in named, presets)
 
+    if "setting" in given.chosen:  # it gives all the agent's values
+        named.add("algo")
     sections = tuple(f"{group}." for group in ("algo", "sim") if group not in named)
     handed_down = {
         key: value

@@ -48,6 +48,7 @@ def load(settings: Settings, simulator: Simulator, views: tuple[str, ...]) -> Co
     if settings.path is None:
         if settings.noise is not None:
             simulator = simulator.with_noise(settings.noise, settings.noise)
+        assert settings.dialogues is not None
         played = demonstrate(simulator, settings.dialogues, views)
         codec, ambiguous = LogCodec(simulator, [], Tally()), np.zeros(len(played.action), bool)
         return _usable(played, ambiguous, codec, "demos=simulated")

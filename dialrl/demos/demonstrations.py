@@ -32,9 +32,11 @@ class Demonstrations:
     @property
     def lines(self) -> list[str]:
         examples, source = self.corpus.examples, self.settings.path or "the handcrafted policy"
+        drawn = self.settings.dialogues
         return [
             f"Demonstrations from {source}: kept {len(examples.action)} of {self.corpus.turns}"
             f" turns, in {len(examples.dialogues)} dialogues"
+            f"{f', of which each seed draws {drawn}' if self.settings.path and drawn else ''}"
             f"{', split as its data_split says' if self.corpus.parts else ''}.",
             *(f"  {line}" for line in table(self.corpus.tally)),
         ]
@@ -62,7 +64,7 @@ class Demonstrations:
         return digest.hexdigest()[:16]
 
     def _split(self, seed: int) -> Parts:
-        return split(self.corpus.examples, seed, self.corpus.parts or ())
+        return split(self.corpus.examples, seed, self.corpus.parts or (), self.settings.dialogues)
 
     def agent(self, seed: int) -> Agent:
         """The agent to train. Its learner and weights are those of the agent on its own."""
@@ -108,4 +110,7 @@ def prepare(settings: Settings, agent: Agent, simulator: Simulator) -> Demonstra
     """`settings.check` has made sure that the agent can take them."""
     if simulator.spec.action_space is not ActionSpace.ONE:
         raise UserError("Demonstrations need a simulator with one action a turn. Use demos=none.")
-    return Demonstrations(settings, agent, load(settings, simulator, agent.views))
+    corpus = load(settings, simulator, agent.views)
+    if settings.path and (settings.dialogues or 0) > (held := len(corpus.examples.dialogues)):
+        raise UserError(f"demos.dialogues={settings.dialogues} is more than the corpus's {held}.")
+    return Demonstrations(settings, agent, corpus)

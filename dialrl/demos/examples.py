@@ -43,12 +43,14 @@ class Parts(NamedTuple):
     test: Pool
 
 
-def split(examples: Examples, seed: int, given: Sequence[str | None] = ()) -> Parts:
-    """4:1:1 by dialogue, but for the parts that are `given`, by the number of each dialogue."""
+def split(
+    examples: Examples, seed: int, given: Sequence[str | None] = (), most: int | None = None
+) -> Parts:
+    """4:1:1 of the dialogues or `most` of them, but for the parts `given` by dialogue number."""
     fields = examples.views, examples.legal, examples.action
     corpus = Labelled(*jax.device_put(jax.tree.map(lambda x: _rounded_up(x, _TURNS), fields)))
     _, starts, lengths = np.unique(examples.dialogue, return_index=True, return_counts=True)
-    shuffled = np.random.default_rng(seed).permutation(len(starts))
+    shuffled = np.random.default_rng(seed).permutation(len(starts))[:most]
 
     def pool(chosen: Int[np.ndarray, "chosen"]) -> Pool:
         spans = np.zeros((len(starts), 2), np.int32)

@@ -26,7 +26,7 @@ class Settings:
     l2_weight: float
     label_smoothing: float
     path: Path | None = None
-    dialogues: int = 0
+    dialogues: int | None = None
     noise: float | None = None
 
 

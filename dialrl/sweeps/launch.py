@@ -39,7 +39,7 @@ def open_launcher(command: str, overrides: Overrides, presets: Presets) -> Launc
     """The launcher and sweeper that a command line and its experiment choose."""
     own = {key: text for key, text in overrides.items() if is_hydra_key(key) or key == "experiment"}
     if is_sweep(own.get("experiment", "")):
-        raise UserError("Run one experiment at a time; `make reproduce` runs them all in turn.")
+        raise UserError("Run one experiment at a time. `make reproduce` runs those of both papers.")
     for key in own.keys() - {"experiment"}:
         if not _READ_KEYS.fullmatch(key):
             raise UserError(f"Nothing reads {key}: dialrl makes its own folders and logs.")

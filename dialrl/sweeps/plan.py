@@ -16,6 +16,7 @@ from dialrl.config.overrides import (
     from_words,
     is_hydra_key,
     refuse_too_many,
+    text_of,
 )
 from dialrl.config.presets import Presets
 from dialrl.config.stored import amended
@@ -27,6 +28,7 @@ from dialrl.runs.records import CHANGEABLE, Config
 
 _FORMAT = 2
 _EXPERIMENT_LIMITS = {"experiment.title": "text", "experiment.sweeps": "texts"}
+_SETTING = "experiment.setting"  # what a preset of `setting` adds to the title
 _KEYLESS_PRESETS = ("none", *FIXED_POLICIES)  # of demos and algo
 
 Domains = dict[str, Any]  # each that has been read, or its mistake, so that a file is read once
@@ -56,7 +58,9 @@ class Sweep(NamedTuple):
     title: str | None  # an experiment has one, and ends with a report
 
 
-def plan(command: str, typed: str, overrides: Overrides, presets: Presets) -> Sweep:
+def plan(
+    command: str, typed: str, overrides: Overrides, presets: Presets, known: Domains | None = None
+) -> Sweep:
     launcher = {key: text for key, text in overrides.items() if is_hydra_key(key)}
     own = {key: text for key, text in overrides.items() if key not in (*launcher, "out")}
     title, series = _experiment(command, own, presets)
@@ -71,7 +75,7 @@ def plan(command: str, typed: str, overrides: Overrides, presets: Presets) -> Sw
     swept = [key for key in keys if len({job.get(key) for job in combinations}) > 1]
     jobs: list[Job] = []
     composed: list[Composed] = []
-    domains: Domains = {}
+    domains = {} if known is None else known
     for number, settings in enumerate(combinations):
         apart = {key.lstrip("+"): settings[key] for key in swept if key in settings}
         job = Job(job_folder(number, len(combinations), apart), apart, None)
@@ -165,6 +169,7 @@ def _experiment(
         raise UserError("An experiment trains its policies. Run it with `dialrl train`.")
     values = presets.defaults(command, {"experiment": name}).values
     section = {key: value for key, value in values.items() if key.startswith("experiment")}
+    setting = section.pop(_SETTING, None)
     if not section:  # a user's preset may only set values
         return None, [{}]
     if section.keys() - _EXPERIMENT_LIMITS:
@@ -181,7 +186,13 @@ def _experiment(
     for key in typed:
         if series and all(_fixes(line, key) for line in series):
             raise UserError(f"The experiment fixes {key} in each of its series. Leave {key}= out.")
-    return str(section["experiment.title"]), series
+    if "setting" in typed:
+        chosen = (
+            {"setting": text_of(each) or each} for each in choices("setting", typed["setting"])
+        )
+        labels = (presets.defaults(command, each).values.get(_SETTING) for each in chosen)
+        setting = " and ".join(filter(None, labels))
+    return ", ".join(filter(None, (section["experiment.title"], setting))), series
 
 
 def _fixes(series: Overrides, key: str) -> bool:

@@ -77,11 +77,14 @@ def configure(command: str, about: str | None, argv: list[str]) -> Config:
 
 def _key_entries(command: str, typed: Overrides, presets: Presets) -> Iterator[tuple[str, str]]:
     """The command's groups and keys, and the keys of each preset that is named beside --help."""
-    chosen = {group: typed[group] for group in GROUPS if group in typed}
+    groups = (*GROUPS, "setting") if command == "train" else GROUPS
+    chosen = {group: typed[group] for group in groups if group in typed}
     defaults = presets.defaults(command, chosen)
     values, meanings = resolve(defaults.values), explanations(defaults)
     for group in GROUPS if command == "train" else ("algo", "sim"):
         yield f"{group}={values.get(f'{group}.name', '...')}", ", ".join(presets.options(group))
+    if command == "train":
+        yield f"setting={chosen.get('setting', 'defaults')}", "defaults, published (in its paper)"
     for key in sorted(values, key=lambda key: key.partition(".")[0] in GROUPS):
         section = key.partition(".")[0]
         if section in chosen if section in GROUPS else key in defaults.limits:

@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - su_fig2
+  - override /setting: published

@@ -1,0 +1,4 @@
+# @package _global_
+# Each agent has the values in conf/algo.
+experiment:
+  setting: with dialrl's defaults

@@ -1,0 +1,5 @@
+# @package algo
+defaults: [_su, _self_]
+
+behaviour: greedy
+entropy_weight: 0.3 # not stated
