@@ -16,6 +16,7 @@ import json
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,9 +30,10 @@ from dialrl.analysis.results import Result, cut_short, read_runs
 from dialrl.config.overrides import Overrides, from_words, is_hydra_key
 from dialrl.config.presets import Presets
 from dialrl.errors import UserError, explain
-from dialrl.runs.folders import locked
+from dialrl.runs.folders import SETUP, locked
 from dialrl.runs.intervals import LEVEL
 from dialrl.runs.records import Config, score_text
+from dialrl.runs.resume import stored_config
 from dialrl.sweeps import plan
 from dialrl.sweeps.plan import Job, Sweep
 from dialrl.text import read_yaml, suggestion
@@ -72,7 +74,12 @@ def studies_of(paper: str, typed: Overrides) -> Iterator[Study]:
             shared = from_words(f"{entry['words']} setting={setting} {own}".split()) | typed
             commands = [shared | from_words(each.split()) for each in entry.get("series", [""])]
             sweeps = [plan.plan("train", "", each, presets, domains) for each in commands]
-            jobs = [job for sweep in sweeps for job in sweep.jobs]
+            label = {"for": f"{name}_{setting}"}
+            jobs = [
+                job._replace(settings=label | {"algo": _config(job)["algo"]["name"]})
+                for sweep in sweeps
+                for job in sweep.jobs
+            ]
             yield Study(name, setting, kind, sweeps[0].title or name, commands, jobs)
 
 
@@ -100,9 +107,10 @@ def shared_runs(jobs: list[Job]) -> dict[str, list[Job]]:
         for first, stop in itertools.pairwise(edges):
             if users := [job for job in wanted if first in _seeds(job)]:
                 longest = max(users, key=lambda job: _config(job)["train"]["dialogues"])
-                config = _config(longest) | {"seed": first, "seeds": stop - first}
+                config = deepcopy(_config(longest)) | {"seed": first, "seeds": stop - first}
                 folder = f"{arm}_seeds-{first}-{stop - 1}"
-                runs[arm].append(longest._replace(folder=folder, settings={}, config=config))
+                settings = longest.settings | {"seeds": f"{first}-{stop - 1}"}
+                runs[arm].append(longest._replace(folder=folder, settings=settings, config=config))
     return runs
 
 
@@ -112,9 +120,13 @@ def runs_for(jobs: list[Job], runs: dict[str, list[Job]]) -> list[Job]:
 
 
 def train(folder: Path, jobs: list[Job], launcher: list[str]) -> None:
-    """As a sweep that is resumed, which skips what is finished."""
+    """As a sweep that is resumed, which skips what is finished. No run is made shorter."""
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
+        for job in jobs:
+            if (folder / job.folder / SETUP).exists():
+                wanted, begun = _config(job)["train"], stored_config(folder / job.folder)["train"]
+                wanted["dialogues"] = max(wanted["dialogues"], begun["dialogues"])
         plan.write(folder, Sweep("train", "make reproduce", jobs, {}, None))
     if status := cli.main(["train", f"resume={folder}", *launcher]):
         sys.exit(status)

@@ -1,7 +1,9 @@
 """The figures and tables of `dialrl inspect`, from test dialogues played with checkpoints."""
 
+from itertools import zip_longest
 from typing import NamedTuple
 
+import jax
 import numpy as np
 from jaxtyping import Float
 from matplotlib.colors import PowerNorm
@@ -10,10 +12,11 @@ from matplotlib.ticker import MaxNLocator
 
 from dialrl.analysis import probes
 from dialrl.analysis.figures import figure_files, house_style
-from dialrl.analysis.markup import csv_text
+from dialrl.analysis.markup import Table, csv_text, markdown
 from dialrl.analysis.probes import HiddenStates, SlotProbe
 from dialrl.core import View
 from dialrl.runs.policies import LoadedPolicy
+from dialrl.runs.transcripts import Chosen, Line, written
 from dialrl.training.evaluate import transcribe_tests
 from dialrl.training.rollout import Transcripts
 
@@ -30,17 +33,19 @@ class Inspection(NamedTuple):
 
 def inspect(stages: list[LoadedPolicy], dialogues: int, seed: int) -> Inspection:
     """`stages` holds one policy at points of its training. Hidden states are those of the last."""
-    final, shares = stages[-1], {}
+    final, shares, firsts = stages[-1], {}, {}
     slots = next((view for view in final.simulator.spec.views if view.name == _SLOTS), None)
     views = (_SLOTS,) if slots and final.policy.blank_memory() is not None else ()
     for stage in stages:
         played = transcribe_tests(stage.simulator, stage.policy, dialogues, seed, views)
         shares[stage.dialogues] = probes.action_shares(played.dialogues)
+        first = jax.tree.map(lambda leaf: leaf[0], played)
+        firsts[stage.dialogues] = written(stage.simulator, first, Chosen(0, False), seed)
     names, last = final.simulator.spec.action_names, shares[final.dialogues]
     commonest = (f"{names[at]} {last[at]:.0%}" for at in (-last).argsort()[:5] if last[at])
     rows = [{"dialogues": at, **dict(zip(names, row, strict=True))} for at, row in shares.items()]
     found = Inspection(
-        {"actions.csv": csv_text(rows).encode()},
+        {"actions.csv": csv_text(rows).encode(), "dialogues.md": _side_by_side(firsts).encode()},
         [
             f"Success {played.outcome.success.mean():.3f} in {dialogues} test dialogues.",
             f"Commonest actions: {', '.join(commonest)}.",
@@ -54,6 +59,14 @@ def inspect(stages: list[LoadedPolicy], dialogues: int, seed: int) -> Inspection
         else:
             _add_hidden_states(found, slots, played, seed)
     return found
+
+
+def _side_by_side(dialogues: dict[int, list[Line]]) -> str:
+    """One user's dialogue with the policy after each number of training dialogues."""
+    columns = ([f"{who}: {words}" for who, words in lines] for lines in dialogues.values())
+    rows = list(map(list, zip_longest(*columns, fillvalue="")))
+    caption = "The first test dialogue, after so many training dialogues."
+    return markdown(Table(list(map(str, dialogues)), rows, len(dialogues), caption))
 
 
 def _add_hidden_states(

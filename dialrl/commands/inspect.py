@@ -1,4 +1,4 @@
-"""Draw what a policy has learned: its actions through training, and what its hidden states hold.
+"""Draw what a policy has learned: its actions and one dialogue through training, and its states.
 
 A run is inspected through the checkpoints of its first seed. For another seed, name one of that
 seed's checkpoint files.

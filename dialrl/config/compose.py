@@ -150,7 +150,7 @@ def _unknown_key(command: str, key: str, defaults: Defaults) -> UserError:
             f"Its keys: {', '.join(own) or 'none'}.{adding}"
         )
     if key in _FOR_TRAINING:
-        return BadKey(key, f"Only `dialrl train` takes {key}=. Leave it out.")
+        return BadKey(key, f"{command} has no key {key}, which is for training. Leave it out.")
     hint = suggestion(key, [*known, *(g for g in GROUPS if command == "train" or g != "demos")])
     return BadKey(key, f"There is no key {key}.{hint} `dialrl {command} --help` lists the keys.")
 

@@ -4,8 +4,9 @@ from scipy import stats
 
 from dialrl.analysis import baselines, bootstrap
 from dialrl.analysis.comparisons import compare, statements
+from dialrl.analysis.naming import group
 from dialrl.analysis.report import report
-from dialrl.analysis.results import read_runs
+from dialrl.analysis.results import cut_short, read_runs
 from scripts.check_coverage import coverage
 from tests.analysis.made_up import TEST_DIALOGUES, write_eval, write_run
 from tests.analysis.test_report import results_in, table_in
@@ -173,3 +174,21 @@ def test_a_fixed_policy_needs_no_training_to_reach_a_level(tmp_path):
     write_run(tmp_path / "a", {0: [1.0, 1.0]}, algo="handcrafted")
 
     assert results_in(tmp_path)[0].reaches(0.9) is None
+
+
+def test_until_pools_a_short_run_with_the_start_of_a_long_one(tmp_path):
+    write_run(tmp_path / "long", {0: [0.0, 0.2, 0.4, 0.9], 1: [0.0, 0.2, 0.6, 0.9]})
+    write_run(tmp_path / "short", {2: [0.0, 0.2, 0.8]})
+    write_run(tmp_path / "stopped", {3: [0.0, 0.2, 0.2, 0.9]}, finished=False)
+
+    (result,) = group([cut_short(run, 500) for run in read_runs([tmp_path])[0]])
+
+    assert (result.last, result.finished) == (400, True)
+    assert result.scores("success", 400) == [0.4, 0.6, 0.8, 0.2]
+
+
+def test_a_policy_that_only_imitated_is_a_level_in_the_area_under_the_curve(tmp_path):
+    write_run(tmp_path / "imitated", {seed: [0.5] for seed in range(2)})
+    write_run(tmp_path / "tuned", {seed: [0.5, 0.3, 0.9] for seed in range(2)}, algo="ppo")
+    assert compared(tmp_path)[TASK, "success_auc", "mean"].difference == pytest.approx(0)
+    assert compared(tmp_path)[TASK, "success", "mean"].difference == pytest.approx(0.4)

@@ -81,6 +81,11 @@ def test_a_recurrent_run_gets_all_three_figures_and_their_numbers(dialrl, recurr
     assert list(slots[0]) == ["slot", "accuracy", "majority", *(f"unit{n}" for n in range(6))]
     assert all(f"{row['slot']} " in out for row in slots)
     assert "held-out accuracy" in out
+    header, _, goals, *_ = (folder / "dialogues.md").read_text().splitlines()
+    assert header == "| 0 | 10 | 20 |"
+    first, *later = goals.strip("| ").split(" | ")
+    assert first.startswith("goal: ")
+    assert later == [first] * 2
 
 
 def test_an_earlier_checkpoint_is_shown_with_what_came_before_it(dialrl, small_run, tmp_path):
@@ -97,7 +102,7 @@ def test_an_agent_without_hidden_states_says_so_and_gets_its_actions(dialrl, sma
 
     assert status == 0
     assert "algo=a2c_er has no hidden state" in out
-    assert {path.stem for path in folder.iterdir()} == {"actions"}
+    assert {path.stem for path in folder.iterdir()} == {"actions", "dialogues"}
     assert [row["dialogues"] for row in table(folder / "actions.csv")] == ["200"]
 
 

@@ -57,6 +57,14 @@ def test_the_split_is_four_to_one_to_one_by_dialogue():
     assert set(examples.dialogue[rows_of(split(examples, seed=1).test)]) != dialogues[2]
 
 
+def test_each_seed_draws_its_own_part_of_a_corpus():
+    examples = made_up()
+    drawn = [split(examples, seed, most=12) for seed in range(2)]
+    assert [int(pool.size) for pool in drawn[0]] == [8, 2, 2]
+    first, second = ({*np.concatenate(list(map(rows_of, parts)))} for parts in drawn)
+    assert first != second
+
+
 def test_a_corpus_keeps_its_own_split_whatever_the_seed():
     examples = made_up()
 
