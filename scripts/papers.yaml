@@ -71,6 +71,66 @@ su:
       words: +experiment=su_fig2 noise=0.5 train.dialogues=2000
       series: [algo=gpsarsa, algo=tracer demos=dstc2]
 
+# As published, slot errors delete the slot. With dialrl's defaults they swap its value.
+hybrid:
+  figures:
+    hybrid_fig4: &clean {words: +experiment=hybrid_fig4, defaults: train.dialogues=8000}
+    hybrid_fig5: &noisy
+      words: +experiment=hybrid_fig5
+      published: sim.slot_error_mode=2 train.dialogues=8000
+    hybrid_fig5_other_errors: &other_errors
+      words: +experiment=hybrid_fig5 algo=hybrid,dqn,handcrafted
+      defaults: sim.slot_error_mode=2 train.dialogues=3000
+    hybrid_fig6: &ablation
+      words: +experiment=hybrid_fig6
+      published: sim.slot_error_mode=2 train.dialogues=8000
+      defaults: train.dialogues=5000
+    hybrid_units: &clean_units
+      words: +experiment=hybrid_units noise=0
+      published: train.dialogues=6000
+      defaults: train.dialogues=3000
+    hybrid_units_noisy: &noisy_units
+      words: +experiment=hybrid_units noise=0.2
+      published: sim.slot_error_mode=2 train.dialogues=6000
+      defaults: train.dialogues=3000
+    hybrid_burn_in: &burn_in
+      words: +experiment=hybrid_burn_in
+      published: train.dialogues=8000
+      defaults: train.dialogues=4000
+  inspections:
+    hybrid_fig7: {words: +experiment=hybrid_fig7, defaults: train.dialogues=5000}
+  claims:
+    hybrid_faster: {<<: *clean, series: [algo=hybrid, algo=dqn]}
+    hybrid_faster_than_ddqn: {<<: *clean, series: [algo=hybrid, algo=ddqn]}
+    drqn_worse: {<<: *clean, series: [algo=drqn, algo=dqn]}
+    heads_without_noise: {<<: *clean, series: [algo=hybrid, algo=drqn]}
+    hybrid_robust: {<<: *noisy, series: [algo=hybrid, algo=dqn]}
+    hybrid_robust_beside_ddqn: {<<: *noisy, series: [algo=hybrid, algo=ddqn]}
+    hybrid_robust_other_errors:
+      {<<: *other_errors, words: +experiment=hybrid_fig5, series: [algo=hybrid, algo=dqn]}
+    heads:
+      words: +experiment=hybrid_fig5 seeds=15
+      published: sim.slot_error_mode=2 train.dialogues=4000
+      defaults: train.dialogues=3000
+      series: [algo=hybrid, algo=drqn]
+    hidden_state:
+      <<: *ablation
+      words: &noisy_hybrid +experiment=hybrid_fig5 algo=hybrid
+      series: ["", algo.tracker=current_slots]
+    current_slots:
+      {<<: *ablation, words: *noisy_hybrid, series: [algo.tracker=current_slots, algo=dqn]}
+    predicted_slots: {<<: *ablation, words: *noisy_hybrid, series: ["", algo.predict=current_slots]}
+    units_16:
+      <<: *clean_units
+      words: &clean_hybrid +experiment=hybrid_fig4 algo=hybrid
+      series: [algo.units=16, algo=dqn]
+    units_32: {<<: *clean_units, words: *clean_hybrid, series: [algo.units=32, algo=dqn]}
+    units_16_noisy: {<<: *noisy_units, words: *noisy_hybrid, series: [algo.units=16, ""]}
+    units_32_noisy: {<<: *noisy_units, words: *noisy_hybrid, series: [algo.units=32, ""]}
+    fixed_burn_in: {<<: *burn_in, words: *clean_hybrid, series: [algo.burn_in=2, ""]}
+    stored_states:
+      {<<: *burn_in, words: *clean_hybrid, series: [algo.burn_in=2 algo.stored_states=true, ""]}
+
 # What the figures call each method.
 names:
   a2c: A2C

@@ -1,6 +1,5 @@
 """The papers' own values, and the runs that `make reproduce` shares among figures and claims."""
 
-
 import pytest
 
 from dialrl.config.compose import compose

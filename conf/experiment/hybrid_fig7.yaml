@@ -4,7 +4,7 @@ defaults: [_hybrid, _self_]
 
 seeds: 1
 algo:
-  hidden_l1: 0.0001 # the paper gives no weight
+  hidden_l1: 0.00003 # the paper gives no weight
 
 experiment:
   title: "The hybrid model with an L1 penalty"
