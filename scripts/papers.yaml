@@ -74,10 +74,13 @@ su:
 # As published, slot errors delete the slot. With dialrl's defaults they swap its value.
 hybrid:
   figures:
-    hybrid_fig4: &clean {words: +experiment=hybrid_fig4, defaults: train.dialogues=8000}
+    hybrid_fig4: &clean
+      words: +experiment=hybrid_fig4
+      published: train.dialogues=10000
+      defaults: train.dialogues=6000
     hybrid_fig5: &noisy
-      words: +experiment=hybrid_fig5
-      published: sim.slot_error_mode=2 train.dialogues=8000
+      words: +experiment=hybrid_fig5 train.dialogues=8000
+      published: sim.slot_error_mode=2
     hybrid_fig5_other_errors: &other_errors
       words: +experiment=hybrid_fig5 algo=hybrid,dqn,handcrafted
       defaults: sim.slot_error_mode=2 train.dialogues=3000
@@ -98,13 +101,15 @@ hybrid:
       published: train.dialogues=8000
       defaults: train.dialogues=4000
   inspections:
-    hybrid_fig7: {words: +experiment=hybrid_fig7, defaults: train.dialogues=5000}
+    hybrid_fig7: {<<: *clean, words: +experiment=hybrid_fig7}
   claims:
     hybrid_faster: {<<: *clean, series: [algo=hybrid, algo=dqn]}
     hybrid_faster_than_ddqn: {<<: *clean, series: [algo=hybrid, algo=ddqn]}
+    same_end: {<<: *clean, series: [algo=hybrid, algo=dqn train.dialogues=12000]}
     drqn_worse: {<<: *clean, series: [algo=drqn, algo=dqn]}
     heads_without_noise: {<<: *clean, series: [algo=hybrid, algo=drqn]}
     hybrid_robust: {<<: *noisy, series: [algo=hybrid, algo=dqn]}
+    higher_end: {<<: *noisy, series: [algo=hybrid, algo=dqn train.dialogues=12000]}
     hybrid_robust_beside_ddqn: {<<: *noisy, series: [algo=hybrid, algo=ddqn]}
     hybrid_robust_other_errors:
       {<<: *other_errors, words: +experiment=hybrid_fig5, series: [algo=hybrid, algo=dqn]}

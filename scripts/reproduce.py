@@ -41,6 +41,7 @@ from dialrl.text import read_yaml, suggestion
 PAPERS = read_yaml(Path(__file__).with_name("papers.yaml"))
 NAMES = PAPERS.pop("names")
 SETTINGS = ("published", "defaults")
+_SEEDS = "_seeds-"  # in the name of a run's folder, after that of its arm
 
 
 class Study(NamedTuple):
@@ -108,7 +109,7 @@ def shared_runs(jobs: list[Job]) -> dict[str, list[Job]]:
             if users := [job for job in wanted if first in _seeds(job)]:
                 longest = max(users, key=lambda job: _config(job)["train"]["dialogues"])
                 config = deepcopy(_config(longest)) | {"seed": first, "seeds": stop - first}
-                folder = f"{arm}_seeds-{first}-{stop - 1}"
+                folder = f"{arm}{_SEEDS}{first}-{stop - 1}"
                 settings = longest.settings | {"seeds": f"{first}-{stop - 1}"}
                 runs[arm].append(longest._replace(folder=folder, settings=settings, config=config))
     return runs
@@ -136,8 +137,9 @@ def _results(study: Study, folders: list[Path]) -> list[Result]:
     runs, damaged = read_runs(folders)
     if damaged:
         raise damaged[0]
-    results = group([cut_short(run, study.dialogues) for run in runs])
-    if len(results) != len({arm_of(job) for job in study.jobs}):
+    lengths = {arm_of(job): _config(job)["train"]["dialogues"] for job in study.jobs}
+    results = group([cut_short(run, lengths[run.folder.name.split(_SEEDS)[0]]) for run in runs])
+    if len(results) != len(lengths):
         raise UserError(f"The code changed between the runs of {study.name}. Use a new folder.")
     return results
 

@@ -115,12 +115,13 @@ def test_each_seed_is_trained_once_and_for_as_long_as_any_study_wants_it():
 
 
 def test_a_claim_is_the_method_less_its_baseline_within_the_claims_length(tmp_path):
-    write_run(tmp_path / "ours", {0: [0.1, 0.8, 0.6, 0.0], 1: [0.1, 0.8, 0.6, 0.0]}, algo="dqn")
-    write_run(tmp_path / "theirs", {0: [0.3, 0.4, 0.5], 1: [0.3, 0.4, 0.5]})
     jobs = [job(2, 400, "dqn"), job(2, 400)]
+    ours, theirs = (tmp_path / reproduce.arm_of(each) for each in jobs)
+    write_run(ours, {0: [0.1, 0.8, 0.6, 0.0], 1: [0.1, 0.8, 0.6, 0.0]}, algo="dqn")
+    write_run(theirs, {0: [0.3, 0.4, 0.5], 1: [0.3, 0.4, 0.5]})
     study = reproduce.Study("claim", "published", "claims", "", [{}, {}], jobs)
 
-    claim = reproduce.judge(study, [tmp_path / "ours", tmp_path / "theirs"])
+    claim = reproduce.judge(study, [ours, theirs])
 
     found = [claim[name].split()[0] for name in ("success", "success_auc", "swing", "lowest")]
     assert found == ["0.100", "0.175", "0.100", "-0.200"]
