@@ -31,10 +31,11 @@ _MISSING_NUMBERS = {"na", "n.a", "inf", "-inf", "infinity", "none", "unknown", "
 _NEGATIVE_SENTINEL = re.compile(r"-(1|9+)([.,]0+)?")
 _SIGNED_TITLE = re.compile(r"floor|level|storey|temp|°|change|balance|offset|zone|diff|power|utc")
 _LINK = re.compile(r"https?://|www\.|\S{1,64}@\S+\.\w+$", re.IGNORECASE)
+_COORDINATE_TITLE = re.compile(r"latitude|longitude|\b(lat|lon|lng|long$)\b")
 _CONTACT_TITLE = re.compile(
     r"\b((tele)?phone|mobile|telefone?|tel|fax)( (number|no|nr|\d))?$|e ?mail|website|add?ress"
-    r"|(post|postal|zip|pin|bar) ?code|latitude|longitude"
-    r"|\b(url|link|addr|street|postal|zip|plz|lat|lon|lng|long$|sku|isbn\d*|ean)\b"
+    rf"|(post|postal|zip|pin|bar) ?code|{_COORDINATE_TITLE.pattern}"
+    r"|\b(url|link|addr|street|postal|zip|plz|sku|isbn\d*|ean)\b"
 )
 _DATE_TITLE = re.compile(r"\b(date|datum|added|updated|created|released|published|opened)$|^date\b")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/](\d\d?)[-/]")
@@ -54,7 +55,7 @@ class Judgement(NamedTuple):
     """A column's reading, and what its owner should know about it."""
 
     reading: Reading
-    is_contact: bool = False  # it holds addresses, phone numbers, links or codes
+    is_contact: bool = False  # it holds addresses, coordinates, phone numbers, links or codes
     sentinels: tuple[str, ...] = ()  # numbers that were taken for missing cells
     doubt: str = ""  # what the reading guessed, if it did
     setting: str = ""  # the setting that would settle it
@@ -90,7 +91,7 @@ def judge(title: str, typed: Sequence[str], habits: Habits) -> Judgement:
 
     found = _yes_or_no(sample, negative)
     is_contact = not found and _is_contact(title, sample)
-    if not found and not is_contact:
+    if not found and (not is_contact or _COORDINATE_TITLE.search(" ".join(title_words(title)))):
         found = _dates(title, sample, habits) or _numbers(title, sample, habits)
     if found and found.reading.kind == "number":
         sentinels = _sentinels(title, cells, negative)
@@ -104,9 +105,10 @@ def judge(title: str, typed: Sequence[str], habits: Habits) -> Judgement:
             if (short[cell] in ("na", "n.a") and (found or (habits.writes_na and has_words)))
             or (short[cell] == "unknown" and 2 * len(cells) < len(typed))
         ]
-    found = found or Judgement(Reading() if is_contact else _list_or_words(cells), is_contact)
+    found = found or Judgement(Reading() if is_contact else _list_or_words(cells))
     absent = tuple(sorted({*missing, *vague, *sentinels} - {""}))
-    return found._replace(reading=found.reading._replace(missing=absent), sentinels=(*sentinels,))
+    reading = found.reading._replace(missing=absent)
+    return found._replace(reading=reading, is_contact=is_contact, sentinels=(*sentinels,))
 
 
 def _nearly_all(fitting: Iterable[str], cells: dict[str, int]) -> bool:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from dialrl.acts import Act, Condition, format_act, parse_act
 from dialrl.assistant.reading import Context
 from dialrl.errors import UserError
-from tests.assistant.talking import assistant_on, cases, write_table
+from tests.assistant.talking import assistant_on, cases, names, talk, write_table
 
 TODAY = date(2024, 6, 1)
 
@@ -268,3 +268,12 @@ def test_an_act_reads_back_as_it_was_written(value, other, limit):
 def test_a_condition_that_cannot_be_met_as_written_is_refused(on, act, cause):
     with pytest.raises(UserError, match=cause):
         on("kayaks").hearing.check(act)
+
+
+def test_coordinates_can_be_bounded_but_are_never_asked_about(tmp_path):
+    rows = "".join(f"Well {n},{'Orm' if n % 2 else 'Pell'},{-70.25 - n}\n" for n in range(40))
+    table = write_table(tmp_path, "wells", "Name,Town,Longitude\n" + rows)
+    assistant = assistant_on(table)
+
+    assert names(*talk(assistant, "longitude below -109")) == ["Well 39"]
+    assert assistant.domain.search_slots == ("town",)
