@@ -36,8 +36,8 @@ def test_a_stored_result_opens_in_todays_layout_with_all_that_it_held(run, small
         assert now[key] == then[key], key
     for old, new in zip(then["per_seed"], now["per_seed"], strict=True):
         assert old.items() <= new.items()
-        assert new["weights"] is None
-    assert now["code"] is None
+        assert new["weights"] == old.get("weights")
+    assert now["code"] == then.get("code")
 
 
 def test_stored_tests_of_one_policy_are_known_for_what_they_are():
@@ -96,7 +96,7 @@ def assert_scores_alike(now, then):
 @pytest.mark.parametrize(
     ("domain", "count"),
     [
-        ("restaurants", 11),
+        ("restaurants", 12),
         pytest.param("movies", 2, marks=pytest.mark.slow),
         pytest.param("hotels", 1, marks=pytest.mark.slow),
     ],

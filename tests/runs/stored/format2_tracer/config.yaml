@@ -1,0 +1,109 @@
+noise: 0.15
+domain: restaurants
+seed: 0
+seeds: 1
+out: /tmp/stored/format2_tracer
+resume: null
+init: null
+logs: null
+cores: null
+tensorboard: false
+train:
+  dialogues: 2000
+  test_every: 1000
+  test_dialogues: 300
+  noise_range: null
+  save_every: 5.0
+offline:
+  unrated: cut
+  epochs: 10
+  learning_rate: 0.001
+  discount: 0.97
+  trace_decay: 0.8
+  caution: 0.005
+sim:
+  name: pydial
+  simulator: pydial
+  family: paper
+  errors: set1
+  masks: true
+  user: sampled
+  max_turns: 20
+  success_reward: 20.0
+  turn_penalty: 1.0
+  patience:
+  - 4
+  - 5
+  held_out_goals: 0.0
+  habits:
+    inform_combination: null
+    affirm_combination: null
+    greeting: null
+    constraint_relax: null
+    tell_about_change: null
+    add_slot_to_req: null
+    no_after_reqmore: null
+    yes_after_reqmore: null
+    deal_with_pending: null
+    no_slot_with_dontcare: null
+    add_venue_name_to_request: null
+    inform_to_confirm: null
+    comb_affirm_with_agd_item: null
+    overrule_correction: null
+    thank_ack1: null
+    thank_ack2: null
+    confirm_random_constr: null
+    req_alts_after_ven_rec1: null
+    req_alts_after_ven_rec2: null
+    new_request_resp1: null
+    new_request_resp2: null
+    correcting_act1: null
+    correcting_act2: null
+  error_tables:
+    lengths_right: null
+    lengths_wrong: null
+    positions: null
+    means_right: null
+    means_wrong: null
+    variances_right: null
+    variances_wrong: null
+    confusions: null
+algo:
+  hidden:
+  - 16
+  initialiser: glorot
+  head_scale: 0.1
+  learning_rate: 0.001
+  max_gradient_norm: 0.0
+  discount: 0.99
+  normalise_rewards: true
+  epsilon_start: 0.3
+  epsilon_end: 0.0
+  epsilon_dialogues: 3500
+  update_every: 2
+  behaviour: sample
+  test_action: greedy
+  mask_softmax: true
+  entropy_weight: 0.001
+  critic_weight: 0.25
+  reduction: mean
+  rule_dialogues: 0
+  rule_steps: 500
+  rule_smoothing: 0.1
+  rule_weight: 0.2
+  name: tracer
+  gae_lambda: 0.0
+  replay: 1000
+  minibatch: 64
+  warm_up: 192
+  warm_up_unit: dialogues
+  importance_weights: true
+  clip: product
+  ratio_min: 0.0
+  ratio_max: 1.0
+  trust_region: true
+  trust_bound: 0.01
+  average_rate: 0.02
+demos:
+  name: none
+changed: []
