@@ -102,6 +102,7 @@ Value = str | Condition
 Item = tuple[str | None, Value | None]  # a request has no value, and "I don't care" has no slot
 
 MOST_HYPOTHESES, MOST_ITEMS = 100, 32
+SEVERAL = "say"  # the kind of a turn whose items each name a domain, an intent and maybe a slot
 
 
 class Act(NamedTuple):
@@ -122,7 +123,8 @@ class Turn(NamedTuple):
 
     user: tuple[Heard, ...]
     system: Act | None
-    action: str | None = None  # the summary action, where the log knows it
+    action: str | tuple[str, ...] | None = None  # the summary action or set, where the log knows it
+    belief: dict[str, dict[str, str]] | None = None  # by domain, where a corpus has labelled it
 
 
 class Record(NamedTuple):

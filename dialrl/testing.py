@@ -22,7 +22,7 @@ import optax
 from jaxtyping import PyTree
 
 from dialrl import registry
-from dialrl.acts import Record, Turn
+from dialrl.acts import Record
 from dialrl.backend.draws import Key, seed_key
 from dialrl.backend.programs import cached_jit
 from dialrl.backend.runtime import configure_jax
@@ -40,6 +40,7 @@ from dialrl.core import (
     View,
 )
 from dialrl.demos import corpus, jsonl
+from dialrl.demos.playing import logged_turn
 from dialrl.training import loop
 from dialrl.training.evaluate import evaluate, transcribe_tests
 from dialrl.training.policies import Exploring, Learned, Random
@@ -140,7 +141,7 @@ def _check_endings(simulator: Simulator, played: Transcripts) -> None:
 
 def _check_words(simulator: Simulator, played: Transcripts, view: str) -> None:
     """Every host-side method runs, and a log gives back the observations that were played."""
-    records, names, is_set = [], simulator.spec.action_names, bool(simulator.spec.action_shape)
+    records, names = [], simulator.spec.action_names
     for number, mask in enumerate(played.dialogues.mask[:20]):
         turns = []
         for step in range(mask.sum()):
@@ -152,13 +153,12 @@ def _check_words(simulator: Simulator, played: Transcripts, view: str) -> None:
                 [isinstance(row, dict) for row in simulator.matches(state.tracker)],
                 "`matches` gives dicts.",
             )
-            heard, said = simulator.heard_in_words(state), simulator.act_in_words(act)
-            turns.append(Turn(heard, said, None if is_set else names[act.action]))
+            turns.append(logged_turn(simulator, state, act))
         records.append(Record(tuple(turns)))
     _require(simulator.describe_actions().keys() <= {*names}, "Only actions can be described.")
     cls = type(simulator)
     readers = cls.heard_from_words, cls.log_codec
-    if is_set or readers == (Simulator.heard_from_words, Simulator.log_codec):
+    if readers == (Simulator.heard_from_words, Simulator.log_codec):
         return
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "log.jsonl")).write_text(

@@ -26,13 +26,21 @@ from dialrl.demos.importers import read_dstc2, read_unified
 from dialrl.demos.playing import demonstrate
 from dialrl.demos.settings import Settings
 from dialrl.errors import UserError
-from dialrl.simulators.logs import DROPPED, NO_ACTION, SKIPPED, Coded, LogCodec, Tally, commonest
+from dialrl.simulators.logs import (
+    DROPPED,
+    LEFT_OUT,
+    NO_ACTION,
+    SKIPPED,
+    Coded,
+    LogCodec,
+    Tally,
+    commonest,
+)
 
 CACHE = Cache("corpora", megabytes=512)
 _BLOCK = 512  # turns in one call, so that one program serves a corpus of any size
 _MOST_BYTES = 4 * 2**30  # of a corpus's views, and of its files
 _LINES = (".jsonl", ".ndjson", ".jsonl.gz")
-_READ_IN_A_FOLDER = {"dstc2": ("log.json", "label.json"), "file": ("dialogues.json", *_LINES)}
 
 
 class Corpus(NamedTuple):
@@ -56,7 +64,7 @@ def load(settings: Settings, simulator: Simulator, views: tuple[str, ...]) -> Co
 
 
 def read(kind: str, path: Path, simulator: Simulator, views: tuple[str, ...]) -> Corpus:
-    """`kind` is `file` or `dstc2`. An import is cached by the content of the files."""
+    """`kind` is what `demos=` names. An import is cached by the content of the files."""
     source, files = _locate(kind, path)
     contents = [(file.relative_to(source).parts, _digest(file)) for file in files]
     layout = source.is_dir(), is_archive(source), source.name.lower().endswith(_LINES)
@@ -82,7 +90,8 @@ def _locate(kind: str, path: Path) -> tuple[Path, list[Path]]:
     if not path.is_dir():
         return path, [path]
     inside = files_under(path)
-    files = [file for file in inside if file.name.lower().endswith(_READ_IN_A_FOLDER[kind])]
+    endings = ("log.json", "label.json") if kind == "dstc2" else ("dialogues.json", *_LINES)
+    files = [file for file in inside if file.name.lower().endswith(endings)]
     archives = list(filter(is_archive, inside))
     return (archives[0], archives) if not files and len(archives) == 1 else (path, files)
 
@@ -90,11 +99,18 @@ def _locate(kind: str, path: Path) -> tuple[Path, list[Path]]:
 def _import(
     kind: str, source: Path, files: list[Path], simulator: Simulator, views: tuple[str, ...]
 ) -> Corpus:
-    domain, tally = simulator.domain, Tally()
+    domain, tally, takes_sets = simulator.domain, Tally(), bool(simulator.spec.action_shape)
     if kind == "dstc2":
         records = read_dstc2(source)
     else:
-        records = _read_files(source, files, getattr(domain, "entity", domain.name), tally)
+        entity = None if takes_sets else getattr(domain, "entity", domain.name)
+        records = _read_files(source, files, entity, tally)
+    for record in () if takes_sets else records:
+        if any(isinstance(turn.action, tuple) for turn in record.turns):
+            raise UserError(
+                f"{record.where}: a turn has a set of actions, and this simulator takes one."
+                " Set sim= to the one that it was recorded on."
+            )
     if empty := sum(not record.turns for record in records):
         tally[SKIPPED]["no turns"] = empty
     if empty == len(records):
@@ -109,6 +125,8 @@ def _import(
     examples, ambiguous = _replay(codec, records, views)
     codec.spelling.refuse_other_domains(domain.name)
     parts = [record.part for record in records]
+    if kind != "file" and "training" not in parts:  # a stand-in made of the held-out parts
+        parts = [None] * len(parts)
     corpus = _usable(examples, ambiguous, codec, str(source))
     held = sum(parts[number] in ("validation", "test") for number in corpus.examples.dialogues)
     if (left := len(corpus.examples.dialogues) - held) < FEWEST_DIALOGUES:
@@ -119,7 +137,7 @@ def _import(
     return corpus._replace(parts=parts) if held else corpus
 
 
-def _read_files(source: Path, files: list[Path], entity: str, tally: Tally) -> list[Record]:
+def _read_files(source: Path, files: list[Path], entity: str | None, tally: Tally) -> list[Record]:
     if source.is_dir():
         ours = [file for file in files if file.name.lower().endswith(_LINES)]
     else:
@@ -198,12 +216,20 @@ def _follow(
 
 def _usable(examples: Examples, ambiguous: np.ndarray, codec: LogCodec, source: str) -> Corpus:
     names, action, tally = np.array(codec.simulator.spec.action_names), examples.action, codec.tally
-    known = action != NO_ACTION
-    kept = known & examples.legal[np.arange(len(action)), action]
-    forbidden = names[action[known & ~kept & ~ambiguous]]
-    tally[DROPPED].update(f"the mask forbids {name}" for name in forbidden)
-    for turn in np.flatnonzero(known & ambiguous):
-        codec.count_ambiguous(str(names[action[turn]]), kept[turn])
+    if action.ndim > 1:
+        chosen, allowed = action > 0, (action > 0) & examples.legal
+        forbidden = names[np.nonzero(chosen & ~allowed)[1]]
+        tally[LEFT_OUT].update(f"the mask forbids {name}" for name in forbidden)
+        emptied = chosen.any(axis=1) & ~allowed.any(axis=1)
+        tally[DROPPED].update(["the mask forbids the whole set"] * emptied.sum())
+        examples, kept = examples._replace(action=allowed), (action[:, 0] != NO_ACTION) & ~emptied
+    else:
+        known = action != NO_ACTION
+        kept = known & examples.legal[np.arange(len(action)), action]
+        forbidden = names[action[known & ~kept & ~ambiguous]]
+        tally[DROPPED].update(f"the mask forbids {name}" for name in forbidden)
+        for turn in np.flatnonzero(known & ambiguous):
+            codec.count_ambiguous(str(names[action[turn]]), kept[turn])
     usable = examples.where(kept)
     if len(usable.dialogues) < FEWEST_DIALOGUES:
         raise UserError(

@@ -10,11 +10,10 @@ from jaxtyping import PyTree
 from dialrl.agents.parts import imitation
 from dialrl.backend.draws import fold, seed_key
 from dialrl.backend.programs import cached_jit
-from dialrl.core import ActionSpace, Agent, Simulator
+from dialrl.core import Agent, Simulator
 from dialrl.demos.corpus import Corpus, load
 from dialrl.demos.examples import Parts, split
 from dialrl.demos.settings import Settings
-from dialrl.errors import UserError
 from dialrl.simulators.logs import table
 from dialrl.training.streams import Stream
 
@@ -108,8 +107,6 @@ class Demonstrations:
 
 def prepare(settings: Settings, agent: Agent, simulator: Simulator) -> Demonstrations:
     """`settings.check` has made sure that the agent can take them."""
-    if simulator.spec.action_space is not ActionSpace.ONE:
-        raise UserError("Demonstrations need a simulator with one action a turn. Use demos=none.")
     corpus = load(settings, simulator, agent.views)
     if settings.path and (settings.dialogues or 0) > (held := len(corpus.examples.dialogues)):
         raise UserError(f"demos.dialogues={settings.dialogues} is more than the corpus's {held}.")

@@ -20,7 +20,7 @@ class Examples(NamedTuple):
 
     views: dict[str, Float[np.ndarray, "turns ..."]]
     legal: Bool[np.ndarray, "turns actions"]
-    action: Int[np.ndarray, "turns"]
+    action: Int[np.ndarray, "turns"] | Bool[np.ndarray, "turns actions"]
     dialogue: Int[np.ndarray, "turns"]  # never falls
 
     @property

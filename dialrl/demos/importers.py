@@ -10,7 +10,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from dialrl.acts import Act, Condition, Heard, Item, Record, Turn, n_best, reading, word
+from dialrl.acts import SEVERAL, Act, Condition, Heard, Item, Record, Turn, n_best, reading, word
 from dialrl.demos.archives import LARGEST_FILE, is_archive, members
 from dialrl.demos.settings import DSTC2_DOMAIN
 from dialrl.errors import UserError
@@ -118,8 +118,11 @@ def _system_act(acts: list[dict[str, Any]]) -> Act:
     return _one_system_act(found, excluded)
 
 
-def read_unified(source: Path, entity: str, tally: Tally) -> Iterator[Record]:
-    """Of a corpus on several domains, only the dialogues that keep to the domain `entity`."""
+def read_unified(source: Path, entity: str | None, tally: Tally) -> Iterator[Record]:
+    """Of a corpus on several domains, only the dialogues that keep to the domain `entity`.
+
+    Without an `entity`, every dialogue with every act, and its labelled beliefs.
+    """
     with reading(str(source)):
         dialogues = json.loads(_content(source))
         if not isinstance(dialogues, list):
@@ -133,11 +136,12 @@ def read_unified(source: Path, entity: str, tally: Tally) -> Iterator[Record]:
         found.append((where, topics, dialogue))
     several = len({topic for _, topics, _ in found for topic in topics}) > 1
     for where, topics, dialogue in found:
-        if several and topics != {_topic(entity)}:
+        if entity and several and topics != {_topic(entity)}:
             tally[SKIPPED][f"not about '{entity}' alone"] += 1
             continue
         with reading(where):
-            turns = tuple(_unified_turns(dialogue["turns"], tally))
+            spoken = dialogue["turns"]
+            turns = tuple(_unified_turns(spoken, tally) if entity else _whole_turns(spoken))
             yield Record(turns, where=where, part=_part(dialogue.get("data_split")))
 
 
@@ -167,9 +171,13 @@ def _content(source: Path) -> bytes:
     return found[0]
 
 
-def _unified_items(speaker: str, turns: Iterator[dict[str, Any]]) -> ItemsByKind:
+def _acts_in(turns: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    return (act for turn in turns for acts in turn["dialogue_acts"].values() for act in acts)
+
+
+def _unified_items(speaker: str, turns: list[dict[str, Any]]) -> ItemsByKind:
     found: ItemsByKind = {}
-    for act in (act for turn in turns for acts in turn["dialogue_acts"].values() for act in acts):
+    for act in _acts_in(turns):
         intent, slot = word(act["intent"]), word(act.get("slot") or "")
         kind = _UNIFIED_KINDS.get(intent, intent)
         if (speaker, kind) == ("user", "select"):  # in SGD the user takes up an offer
@@ -186,17 +194,32 @@ def _unified_items(speaker: str, turns: Iterator[dict[str, Any]]) -> ItemsByKind
     return found
 
 
-def _unified_turns(turns: list[dict[str, Any]], tally: Tally) -> Iterator[Turn]:
-    sides = [
-        (speaker, _unified_items(speaker, spoken))
-        for speaker, spoken in groupby(turns, lambda turn: word(turn["speaker"]))
-    ]
+def _sides(turns: list[dict[str, Any]]) -> list[tuple[str, list[dict[str, Any]]]]:
+    """What each speaker says before the other does, from the user's first words on."""
+    by_speaker = groupby(turns, lambda turn: word(turn["speaker"]))
+    sides = [(speaker, list(spoken)) for speaker, spoken in by_speaker]
     if strangers := {speaker for speaker, _ in sides} - {"user", "system"}:
         raise ValueError(f"the speaker '{min(strangers):.40}' is neither user nor system")
     if sides and sides[0][0] == "system":
         del sides[0]  # the opening is not a decision
+    return sides
+
+
+def _whole_turns(turns: list[dict[str, Any]]) -> Iterator[Turn]:
+    def item(act: dict[str, Any]) -> Item:
+        name = "-".join(word(act.get(part) or "") for part in ("domain", "intent", "slot"))
+        return name.rstrip("-"), word(act.get("value") or "") or None
+
+    sides = [spoken for _, spoken in _sides(turns)]
     for at in range(0, len(sides), 2):
-        user, *reply = (acts for _, acts in sides[at : at + 2])
+        user, *reply = (Act(SEVERAL, tuple(map(item, _acts_in(s)))) for s in sides[at : at + 2])
+        yield Turn((Heard(user),), reply[0] if reply else None, belief=sides[at][-1].get("state"))
+
+
+def _unified_turns(turns: list[dict[str, Any]], tally: Tally) -> Iterator[Turn]:
+    sides = _sides(turns)
+    for at in range(0, len(sides), 2):
+        user, *reply = (_unified_items(*side) for side in sides[at : at + 2])
         if at + 2 >= len(sides) and not user and not any(reply):
             tally[RULES]["a last exchange without acts is taken as goodbyes"] += 1
             user, reply = {"bye": ()}, [{"bye": ()}]

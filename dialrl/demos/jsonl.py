@@ -103,8 +103,12 @@ def _turn(plain: Any) -> Turn:
     return Turn(
         n_best([Heard(_act(entry), _confidence(entry.get("p", 1.0))) for entry in entries]),
         system,
-        word(fields["action"]) if "action" in fields else None,
+        _action(fields["action"]) if "action" in fields else None,
     )
+
+
+def _action(plain: Any) -> str | tuple[str, ...]:
+    return tuple(map(word, plain)) if isinstance(plain, list) else word(plain)
 
 
 def _confidence(plain: Any) -> float:

@@ -1,6 +1,7 @@
 """Demonstrations played in a simulator: as arrays to learn from, or as records to write."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import jax
@@ -10,7 +11,6 @@ from dialrl.acts import Record, Turn
 from dialrl.backend.draws import seed_key
 from dialrl.core import Simulator
 from dialrl.demos.examples import Examples, joined
-from dialrl.errors import UserError
 from dialrl.training.policies import Handcrafted, Policy
 from dialrl.training.rollout import play, transcribe
 from dialrl.training.streams import Keys, Stream, dialogue_keys
@@ -36,8 +36,6 @@ def demonstrate(simulator: Simulator, dialogues: int, views: tuple[str, ...]) ->
 
 
 def record(simulator: Simulator, policy: Policy, dialogues: int, seed: int) -> Iterator[Record]:
-    if simulator.spec.action_shape:
-        raise UserError("A log holds one action a turn, and this simulator takes a set of them.")
     for first, keys in key_blocks(dialogues, seed):
         block = transcribe(simulator, policy, keys)
         leaves, structure = jax.tree.flatten((block.states, block.acts))
@@ -46,11 +44,12 @@ def record(simulator: Simulator, policy: Policy, dialogues: int, seed: int) -> I
             played = (
                 jax.tree.unflatten(structure, [x[at, step] for x in leaves]) for step in steps
             )
-            turns = tuple(_turn(simulator, *each) for each in played)
+            turns = tuple(logged_turn(simulator, *each) for each in played)
             success = bool(block.outcome.success[at])
             yield Record(turns, f"seed{seed}-{first + at}", simulator.domain.name, success)
 
 
-def _turn(simulator: Simulator, state: Any, act: Any) -> Turn:
-    action = simulator.spec.action_names[int(act.action)]
+def logged_turn(simulator: Simulator, state: Any, act: Any) -> Turn:
+    names = simulator.spec.action_names
+    action = tuple(compress(names, act.action)) if act.action.ndim else names[int(act.action)]
     return Turn(simulator.heard_in_words(state), simulator.act_in_words(act), action)

@@ -3,9 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from dialrl.domains.datasets import DSTC2
+from dialrl.domains.datasets import data_sets
 from dialrl.errors import UserError
-from dialrl.registry import FIXED_POLICIES, Section, agent_class, agent_name, domain_source
+from dialrl.registry import (
+    FIXED_POLICIES,
+    SIMULATORS,
+    Section,
+    agent_class,
+    agent_name,
+    domain_source,
+)
 
 DSTC2_DOMAIN = "CamRestaurants"
 
@@ -39,7 +46,7 @@ def check(demos: Section, algo: Section, sim: Section) -> Settings | None:
             f"demos=dstc2 holds calls about restaurants, and sim={sim['name']} has no domain"
             f" {DSTC2_DOMAIN}. Use demos=simulated, or another sim=."
         )
-    path = _path(demos)
+    path = _path(demos, sim)
     return Settings(**{**demos, "use": _use(demos["use"], algo), "path": path})
 
 
@@ -63,13 +70,22 @@ def _use(use: str | None, algo: Section) -> str:
     return use or (possible[0] if len(possible) == 1 else "both")
 
 
-def _path(demos: Section) -> Path | None:
+def _path(demos: Section, sim: Section) -> Path | None:
     if demos["name"] == "simulated":
         return None
+    name, own = demos["name"], data_sets([sim["simulator"]])
+    for other in () if name in own else SIMULATORS:
+        if name in data_sets([other]):
+            raise UserError(
+                f"demos={name} holds dialogues for sim={other}, and not for sim={sim['name']}."
+                f" Add sim={other}, or use demos=simulated."
+            )
     if demos["path"] is None:
-        if demos["name"] == "file":
-            raise UserError("demos=file needs demos.path=, such as a file from `dialrl collect`.")
-        return DSTC2.locate(DSTC2.name) / DSTC2.built[0]
+        if name not in own:
+            raise UserError(
+                f"demos={name} needs demos.path=, such as a file from `dialrl collect`."
+            )
+        return own[name].corpus_path()
     path = Path(demos["path"]).expanduser()
     if not path.exists():
         raise UserError(f"demos.path: there is no file or folder {path}.")

@@ -1,7 +1,7 @@
 """The real data sets: where each comes from, whom to credit, and where it is kept."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,26 +19,39 @@ class DataSet(NamedTuple):
     credit: str
     licence: str
     source: str  # the path on GitHub of a repository's folder at a pinned commit
-    checksums: dict[str, str]  # SHA-256 by file name
+    checksums: dict[str, str]  # by file name, its SHA-256, or else the id of its blob in git
     megabytes: float  # how much is downloaded
     built: tuple[str, ...] = ()  # files put together here from what is downloaded
     domains: tuple[str, ...] = ()  # the names that it adds to `domain=`
+    corpus: str = ""  # the file that `demos=NAME` reads
+    paths: Mapping[str, str] = {}  # of the files that are not directly under `source`
+    extracts: Mapping[str, Callable[[bytes], bytes]] = {}  # a file, from what is at its path
+    stand_ins: Mapping[str, tuple[str, str]] = {}  # a file that may serve instead, and its checksum
 
     @property
     def folder(self) -> Path:
         return data_folder() / self.name
 
+    def serving(self, file: str) -> Path:
+        """The file, or its stand-in if only that is here."""
+        paths = [self.folder / name for name in (file, *self.stand_ins.get(file, ())[:1])]
+        return next((path for path in paths if path.is_file()), paths[0])
+
     @property
     def is_present(self) -> bool:
-        return all((self.folder / file).is_file() for file in (*self.checksums, *self.built))
+        return all(self.serving(file).is_file() for file in (*self.checksums, *self.built))
+
+    def corpus_path(self) -> Path:
+        self.locate(f"The corpus {self.name}", self.corpus)
+        return self.serving(self.corpus)
 
     def locate(self, what: str, *files: str) -> Path:
         """Its folder, which must hold `files`, or by default all of its files."""
-        if not all(
-            (self.folder / file).is_file() for file in files or [*self.checksums, *self.built]
-        ):
+        needed = files or [*self.checksums, *self.built]
+        if missing := [file for file in needed if not self.serving(file).is_file()]:
+            which = f" ({missing[0]} is missing)" * self.folder.is_dir()
             raise UserError(
-                f"{what} is real data that is not in {data_folder()}. Download it with "
+                f"{what} is real data that is not in {data_folder()}{which}. Download it with "
                 f"`dialrl data fetch {self.name}`, or set DIALRL_DATA to a folder that has it."
             )
         return self.folder
@@ -58,6 +71,7 @@ DSTC2 = DataSet(
     },
     megabytes=182,  # less where the server compresses
     built=(DSTC2_CALLS,),
+    corpus=DSTC2_CALLS,
 )
 CAMREST676 = DataSet(
     name="camrest676",

@@ -36,10 +36,19 @@ def fetch(data_set: DataSet, host: str, progress: Progress) -> Iterator[tuple[st
     """Each file's name once it is verified, and whether it had to be downloaded."""
     host, folder, any_new = host.rstrip("/"), data_set.folder, False
     for name, checksum in data_set.checksums.items():
-        path, url = folder / name, f"{host}/{data_set.source}/{name}"
-        new = not path.is_file() or _sha256(path.read_bytes()) != checksum
+        path, url = folder / name, f"{host}/{data_set.source}/{data_set.paths.get(name, name)}"
+        stand_in = data_set.serving(name)
+        if stand_in != path and _matches(stand_in.read_bytes(), data_set.stand_ins[name][1]):
+            yield f"{stand_in.name} (a stand-in; remove it to fetch {name})", False
+            continue
+        new = not path.is_file() or not _matches(path.read_bytes(), checksum)
         if new:
-            if _sha256(content := _download(url)) != checksum:
+            content = _download(url)
+            try:
+                content = data_set.extracts.get(name, bytes)(content)
+            except (ValueError, TypeError, AttributeError, RecursionError):
+                raise _wrong_checksum(url) from None
+            if not _matches(content, checksum):
                 raise _wrong_checksum(url)
             folder.mkdir(parents=True, exist_ok=True)
             write_atomically(path, content)
@@ -58,6 +67,11 @@ def fetch(data_set: DataSet, host: str, progress: Progress) -> Iterator[tuple[st
 
 def _sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def _matches(content: bytes, checksum: str) -> bool:
+    as_blob = b"blob %d\0" % len(content) + content
+    return checksum in (_sha256(content), hashlib.sha1(as_blob).hexdigest())
 
 
 def _download(url: str) -> bytes:

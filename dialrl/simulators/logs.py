@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -28,12 +29,22 @@ NO_ACTION = -1
 
 SKIPPED = "Dialogues skipped"
 DROPPED = "Turns dropped"
+LEFT_OUT = "Acts left out of their turn's set"
 RULES = "Decided by a rule"
 UNKNOWN_ACTS = "Unknown user acts, heard as noise"
 UNKNOWN_SLOTS = "Unknown slots, left out"
 UNKNOWN_VALUES = "Unknown values, left out"
 CONDITIONS = "Conditions that the tracker cannot hold, left out"
-_HEADINGS = (SKIPPED, DROPPED, RULES, UNKNOWN_ACTS, UNKNOWN_SLOTS, UNKNOWN_VALUES, CONDITIONS)
+_HEADINGS = (
+    SKIPPED,
+    DROPPED,
+    LEFT_OUT,
+    RULES,
+    UNKNOWN_ACTS,
+    UNKNOWN_SLOTS,
+    UNKNOWN_VALUES,
+    CONDITIONS,
+)
 _SHOWN = 8  # causes under one heading
 
 
@@ -80,16 +91,28 @@ class LogCodec:
         for turn in record.turns:
             yield Coded((self.simulator.heard_from_words(turn.user), self.action(turn)))
 
-    def action(self, turn: Turn, name: str | None = None) -> np.int32:
-        """The turn's own action, or else `name`, or else the kind of its act; or NO_ACTION."""
+    def action(self, turn: Turn, name: str | None = None) -> Any:
+        """The turn's own action, or else `name`, or else the kind of its act; or NO_ACTION.
+
+        A set is a 0 or a 1 for each action, or NO_ACTION for all.
+        """
+        shape = self.simulator.spec.action_shape
+        no_action = np.full(shape, NO_ACTION, np.int8 if shape else np.int32)
         if turn.system is None:
             self.tally[DROPPED]["the log ends before the reply"] += 1
-            return np.int32(NO_ACTION)
-        names = [*map(word, self.simulator.spec.action_names)]
-        if (name := turn.action or name or turn.system.kind) not in names:
-            self.tally[DROPPED][f"no action for {name}"] += 1
-            return np.int32(NO_ACTION)
-        return np.int32(names.index(name))
+            return no_action
+        names: Any = turn.action
+        if not isinstance(names, tuple):
+            names = (names or name or turn.system.kind,)
+        if unknown := [each for each in names if each not in self._actions_by_name]:
+            self.tally[DROPPED][f"no action for {unknown[0]}"] += 1
+            return no_action
+        chosen = [self._actions_by_name[each] for each in names]
+        return np.isin(np.arange(*shape), chosen).astype(np.int8) if shape else np.int32(*chosen)
+
+    @cached_property
+    def _actions_by_name(self) -> dict[str, int]:
+        return {word(name): at for at, name in enumerate(self.simulator.spec.action_names)}
 
     @staticmethod
     def replay(
@@ -98,7 +121,8 @@ class LogCodec:
         """The tracker after a turn, what the system saw in it, and the action to learn."""
         heard, action = turn
         tracker = system.hear(tracker, heard)
-        act = system.resolve(tracker, jnp.maximum(action, 0), jnp.zeros(2, jnp.uint32))
+        taken = action > 0 if action.ndim else jnp.maximum(action, 0)
+        act = system.resolve(tracker, taken, jnp.zeros(2, jnp.uint32))
         return system.say(tracker, act), (system.observe(tracker, views), action)
 
     def count_ambiguous(self, action: str, is_kept: bool) -> None:
@@ -168,8 +192,12 @@ class Spelling:
         if (found := self._listed(slot, value)) is None:
             self._count_unknown(UNKNOWN_VALUES, f"{slot}={word(value)}")
         elif slot in self._values:
-            self._fits[self._record.domain].known += 1
+            self.count_known()
         return found
+
+    def count_known(self) -> None:
+        """Count a mention that fits the domain."""
+        self._fits[self._record.domain].known += 1
 
     def _listed(self, slot: str | None, value: str) -> str | None:
         if (listed := self._values.get(slot or "")) is None:

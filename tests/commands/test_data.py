@@ -137,4 +137,4 @@ def test_the_checksums_are_those_of_the_real_data(dialrl, real_data, server, mon
     finished = dialrl("data", "fetch")
 
     assert (finished.status, server.asked) == (0, [])
-    assert finished.out.count("already here") == 25
+    assert finished.out.count("already here") == 26

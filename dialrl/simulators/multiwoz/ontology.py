@@ -1,13 +1,14 @@
 """The domains, intents and slots of MultiWOZ, which ConvLab-3's rules name."""
 
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 
 class Named(IntEnum):
     """A number in arrays, and a word in files."""
 
-    @property
+    @cached_property
     def text(self) -> str:
         return "NotBook" if self.name == "NOT_BOOK" else self.name.lower().replace("_", " ")
 

@@ -1,6 +1,6 @@
 """MultiWOZ as a `Simulator`: the order of a step, and what it pays."""
 
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +8,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
+from dialrl.acts import Act, Heard, Record, format_act
 from dialrl.backend.draws import Draws, Key
 from dialrl.core import DomainSource, Outcome, Simulator, TimeStep, static
 from dialrl.simulators.arrays import Flag, Index, first_true, table
@@ -15,6 +16,7 @@ from dialrl.simulators.multiwoz.acts import Acts, when
 from dialrl.simulators.multiwoz.dice import Dice
 from dialrl.simulators.multiwoz.domain import MultiWOZDomain
 from dialrl.simulators.multiwoz.evaluator import Evaluator, Notes, Verdict
+from dialrl.simulators.multiwoz.logs import MultiWOZLogCodec
 from dialrl.simulators.multiwoz.noise import corrupt
 from dialrl.simulators.multiwoz.ontology import Intent
 from dialrl.simulators.multiwoz.source import DOMAINS
@@ -26,6 +28,7 @@ from dialrl.simulators.multiwoz.user.goal import Goal
 from dialrl.simulators.multiwoz.user.goal_model import GoalModel
 from dialrl.simulators.multiwoz.user.reactions import react
 from dialrl.simulators.multiwoz.user.user import User
+from dialrl.simulators.multiwoz.words import Words, purpose
 
 FAILURE_PENALTY, TURN_PENALTY = 40.0, 1.0
 
@@ -214,3 +217,34 @@ class MultiWOZ(Simulator):
 
     def _final_reward(self, state: State) -> Float[Array, ""]:
         return jnp.where(state.failure < 0, self.rewards.success, -self.rewards.failure)
+
+    def meaning(self, view: str) -> list[str]:
+        return [act.name for act in self.domain.user_acts]
+
+    def heard_in_words(self, state: State) -> tuple[Heard, ...]:
+        return (Heard(Words(self.domain).user_turn(state.heard)),)
+
+    def act_in_words(self, act: SystemTurn) -> Act:
+        return Words(self.domain).system_turn(act)
+
+    def matches(self, tracker: Tracker) -> list[dict[str, str]]:
+        return Words(self.domain).matches(tracker)
+
+    def log_codec(self, records: list[Record], tally: Any) -> MultiWOZLogCodec:
+        return MultiWOZLogCodec(self, records, tally)
+
+    def describe_actions(self) -> dict[str, str]:
+        return {each.name: text for each in self.domain.actions if (text := purpose(each))}
+
+    def describe_belief(self, state: State) -> list[str]:
+        return Words(self.domain).belief(state.tracker)
+
+    def describe_goal(self, state: State) -> str:
+        return Words(self.domain).goal(state.goal)
+
+    def describe_user(self, state: State) -> tuple[str, str]:
+        words = Words(self.domain)
+        return format_act(words.user_turn(state.meant)), format_act(words.user_turn(state.heard))
+
+    def describe_act(self, act: SystemTurn) -> str:
+        return Words(self.domain).system_groups(act)

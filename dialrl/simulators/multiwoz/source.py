@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,19 @@ _CHECKSUMS = {
     _USER_ACTS: "f1ff9bceda4b98ba8497870aef4857d79199c211e62637a1d01b11521d5c9764",
 }
 
+_CORPUS = "data.zip"
+_DESCRIPTIONS = (
+    "convlab/policy/vtrace_DPT/descriptions/semantic_information_descriptions_multiwoz21.json"
+)
+
+
+def _vocabulary_from(side: str, descriptions: bytes) -> bytes:
+    """ConvLab-3 ships no vocabularies, but its authors described each line of them for DDPT."""
+    keys = (key.partition("-") for key in json.loads(descriptions))
+    lines = [name.split("_") for speaker, _, name in keys if speaker == side]
+    return "".join(f"{json.dumps(line)}\n" for line in lines).encode()
+
+
 DATA_SET = DataSet(
     name="multiwoz",
     about="the domain MultiWOZ, and its human dialogues for demos=multiwoz",
@@ -42,9 +56,26 @@ DATA_SET = DataSet(
     "played both sides; the ConvLab teams for the goal model; Zhu et al. (arXiv:2211.17148)",
     licence="Apache-2.0 (ConvLab-3) and MIT (MultiWOZ)",
     source="ConvLab/ConvLab-3/raw/2a168fc9843e54a468ddec71e001b7559c36aff4",
-    checksums=_CHECKSUMS,
+    checksums={**_CHECKSUMS, _CORPUS: "76cc8ad89331594230e0991c97c56ba2cc81a7b1"},
     megabytes=15,
     domains=(REAL,),
+    corpus=_CORPUS,
+    paths={
+        **{file: f"data/multiwoz/db/{file}" for file in _CHECKSUMS if file.endswith("_db.json")},
+        _GOAL_MODEL: f"data/multiwoz/goal/{_GOAL_MODEL}",
+        **dict.fromkeys((_ACTIONS, _USER_ACTS), _DESCRIPTIONS),
+        _CORPUS: f"data/unified_datasets/multiwoz21/{_CORPUS}",
+    },
+    extracts={
+        _ACTIONS: partial(_vocabulary_from, "system"),
+        _USER_ACTS: partial(_vocabulary_from, "user"),
+    },
+    stand_ins={
+        _CORPUS: (
+            "multiwoz21_val_test.zip",
+            "5af5cd1bdceb98f0aa30da29e3aa6e433963255d1c99254c371a96a267a0da06",
+        )
+    },
 )
 
 _SPELLINGS = {

@@ -59,7 +59,7 @@ class Lexicon:
         self._numbers = {text: number for number, text in enumerate(self.texts)}
         self.values = Values(
             table([self._numbers[text.lower()] for text in self.texts]),
-            table(list(map(_time, self.texts))),
+            table(list(map(time_of, self.texts))),
         )
 
     def number(self, text: str) -> int:
@@ -82,6 +82,6 @@ def ref(index: int) -> str:
     return f"{index:08d}"
 
 
-def _time(text: str) -> int:
+def time_of(text: str) -> int:
     found = re.fullmatch(r"([0-9]{1,2}):([0-9]{2})", text)
     return 100 * int(found[1]) + int(found[2]) if found else NO_TIME
