@@ -47,6 +47,7 @@ check-install:
 agreement: $(INSTALLED)
 	$(BIN)/python -m scripts.agreement
 	$(BIN)/python -m scripts.agreement_tcbot
+	$(BIN)/python -m scripts.agreement_multiwoz
 
 # Trains every agent on every simulator, and holds each to a floor.
 pairs: $(INSTALLED)

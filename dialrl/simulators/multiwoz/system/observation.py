@@ -17,7 +17,7 @@ from dialrl.simulators.multiwoz.values import EMPTY, MOST_COUNTED
 
 BELIEVED = [(domain, slot) for domain, slots in BELIEF.items() for slot in slots]
 
-_SHOWN = [
+SHOWN = [
     Domain.RESTAURANT,
     Domain.HOTEL,
     Domain.ATTRACTION,
@@ -25,7 +25,7 @@ _SHOWN = [
     Domain.HOSPITAL,
     Domain.POLICE,
 ]
-_LEVELS = 6
+LEVELS = 6
 _FEWEST = {Domain.TRAIN: (0, 1, 3, 6, 11, 11, 11)}  # the matches at which each level begins
 _USUAL_FEWEST = (0, 1, 2, 3, 4, 5, 11)
 
@@ -40,8 +40,8 @@ def view(domain: MultiWOZDomain) -> View:
         "user": [label(act, "user") for act in domain.user_acts],
         "system": [label(action, "system") for action in domain.actions],
         "filled": [Label(each.text, "filled", slot.text) for each, slot in BELIEVED],
-        "booked": [Label(each.text, "booked") for each in _SHOWN],
-        "matches": [Label(each.text, f"matches {i}") for each in _SHOWN for i in range(_LEVELS)],
+        "booked": [Label(each.text, "booked") for each in SHOWN],
+        "matches": [Label(each.text, f"matches {i}") for each in SHOWN for i in range(LEVELS)],
         "over": [Label("", "over")],
     }
     whole = View.of("belief", {name: len(labels) for name, labels in blocks.items()})
@@ -54,13 +54,13 @@ def _filled(tracker: Tracker) -> Bool[Array, "believed"]:
 
 
 def vector(tracker: Tracker, user_acts: int, actions: int) -> Array:
-    fewest = np.array([_FEWEST.get(each, _USUAL_FEWEST) for each in _SHOWN])
-    matches = tracker.matches[np.array(_SHOWN), None]
+    fewest = np.array([_FEWEST.get(each, _USUAL_FEWEST) for each in SHOWN])
+    matches = tracker.matches[np.array(SHOWN), None]
     blocks = (
         unpack_words(tracker.user_acts, user_acts),
         unpack_words(tracker.system_acts, actions),
         _filled(tracker),
-        has(tracker.booked, np.array(_SHOWN)),
+        has(tracker.booked, np.array(SHOWN)),
         ((fewest[:, :-1] <= matches) & (matches < fewest[:, 1:])).ravel(),
         np.zeros(1, bool),  # the original sets it only after a dialogue's end
     )

@@ -18,7 +18,7 @@ from dialrl.simulators.multiwoz.domain import MultiWOZDomain
 from dialrl.simulators.multiwoz.ontology import BELIEF_SLOTS, MOST_RANK, Domain, Intent
 from dialrl.simulators.multiwoz.system.actions import SystemTurn, acts_for
 from dialrl.simulators.multiwoz.system.observation import Mask, label, vector, view
-from dialrl.simulators.multiwoz.system.rule import rule
+from dialrl.simulators.multiwoz.system.rule import Rule
 from dialrl.simulators.multiwoz.system.tracker import Tracker, Understanding, Vocabulary
 from dialrl.simulators.multiwoz.values import MOST_COUNTED
 
@@ -77,10 +77,8 @@ class MultiWOZSystem(System):
 
     def observe(self, tracker: Tracker, views: tuple[str, ...]) -> Observation:
         sizes = len(self.user_acts.lines.domain), self.spec.actions
-        return Observation({name: vector(tracker, *sizes) for name in views}, self._legal(tracker))
-
-    def _legal(self, tracker: Tracker) -> Bool[Array, "actions"]:
-        return unpack_words(self.mask.allowed(tracker), self.spec.actions)
+        legal = unpack_words(self.mask.allowed(tracker), self.spec.actions)
+        return Observation({name: vector(tracker, *sizes) for name in views}, legal)
 
     def resolve(self, tracker: Tracker, action: Bool[Array, "actions"], key: Key) -> SystemTurn:
         return self.turn_for(tracker, action, Dice(key))
@@ -90,11 +88,14 @@ class MultiWOZSystem(System):
         acts = acts_for(action, self.actions.lines, tracker, self.database, dice)
         return SystemTurn(action, acts, dice.taxi(self.car_types))
 
-    def rule(self, tracker: Tracker) -> Bool[Array, "actions"]:
-        return rule(tracker, self.user_acts.lines, self.actions.lines, self._legal(tracker))
+    @property
+    def rule(self) -> Rule:
+        return Rule(self.user_acts.lines, self.actions.lines)
 
     def handcrafted(self, tracker: Tracker, key: Key) -> SystemTurn:
-        return self.resolve(tracker, self.rule(tracker), key)
+        (only,) = self.spec.views
+        chosen = self.rule.choose(only, self.observe(tracker, (only.name,)))
+        return self.resolve(tracker, chosen, key)
 
     def say(self, tracker: Tracker, act: SystemTurn) -> Tracker:
         def note(booked: Index, said: Act, _: Index) -> Index:
