@@ -1,11 +1,11 @@
 """The fixed policies whose scores in ConvLab-3 are recorded. See docs/reference/multiwoz.md."""
 
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, PyTree
 
 from dialrl.backend.draws import Draws, Key
 from dialrl.core import Observation, View, static
-from dialrl.simulators.arrays import ranks
 from dialrl.simulators.multiwoz.acts import set_of
 from dialrl.simulators.multiwoz.ontology import Domain, Intent, Slot
 from dialrl.simulators.multiwoz.simulator import MultiWOZ
@@ -52,7 +52,11 @@ class Fixed(Policy):
         domains = self.rules.system.domain
         is_near = (domains == self.rules.topic(self.view, seen)) | (domains == Domain.GENERAL)
         among = seen.legal & is_near
-        return among & (ranks(draws.uniform(among.shape) - among) <= draws.below(5))
+        scores, chosen = draws.uniform(among.shape) * among, jnp.zeros_like(among)
+        for is_drawn in np.arange(5) <= draws.below(5):
+            left = jnp.where(chosen, 0, scores)
+            chosen |= is_drawn & among & (left == left.max())
+        return chosen
 
     def rule_noisy(self, seen: Observation, draws: Draws) -> Array:
         kept = draws.chance(0.85 * self.rule(seen, draws))
