@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from dialrl.files import require
 from dialrl.simulators.multiwoz.ontology import (
@@ -14,7 +14,6 @@ from dialrl.simulators.multiwoz.ontology import (
     TABLES,
     Action,
     Domain,
-    Intent,
     Slot,
 )
 from dialrl.text import tidy
@@ -37,38 +36,51 @@ class GoalOdds(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class MultiWOZDomain:
-    """Made from the form that a checkpoint holds. Its parts are parsed when it is made."""
+    """Its content is one text, which is quick to hash into the key of every program."""
 
     name: str
-    plain: dict[str, Any]
-    rows: dict[Domain, list[Row]]
-    car_types: list[str]
-    sequences: dict[tuple[Domain, ...], float]
-    odds: dict[Domain, GoalOdds]
-    actions: tuple[Action, ...]
-    user_acts: tuple[Action, ...]
+    content: str = field(repr=False)  # `to_plain` without the name, as JSON
 
     @classmethod
-    def from_plain(cls, plain: dict[str, Any]) -> "MultiWOZDomain":
+    def from_plain(cls, plain: dict[str, Any]) -> Self:
         """Raises `ValueError` for what the simulator could not run on."""
         require(plain, {"name": str, "tables": {table.text: dict for table in TABLES}})
-        rows = {table: parse_table(plain["tables"][table.text]) for table in TABLES}
-        sequences, odds = parse_goal_model(plain["goal_model"])
-        for domain in odds.keys() & rows.keys():
-            _check_that_goals_match(domain, odds[domain], rows[domain])
-        return cls(
-            tidy(plain["name"]),
-            plain,
-            rows,
-            parse_car_types(plain["car_types"]),
-            sequences,
-            odds,
-            parse_vocabulary(plain["actions"], needs=(Domain.GENERAL, Intent.REQMORE)),
-            parse_vocabulary(plain["user_acts"], needs=(Domain.TRAIN, Intent.REQUEST)),
-        )
+        domain = cls(tidy(plain["name"]), json.dumps({**plain, "name": None}, sort_keys=True))
+        for each in domain.odds.keys() & domain.rows.keys():
+            _check_that_goals_match(each, domain.odds[each], domain.rows[each])
+        _ = domain.car_types, domain.actions, domain.user_acts  # parsing checks them
+        return domain
 
     def to_plain(self) -> dict[str, Any]:
-        return self.plain
+        return {**self._plain, "name": self.name}
+
+    @cached_property
+    def _plain(self) -> dict[str, Any]:
+        return json.loads(self.content)
+
+    @cached_property
+    def rows(self) -> dict[Domain, list[Row]]:
+        return {table: parse_table(self._plain["tables"][table.text]) for table in TABLES}
+
+    @cached_property
+    def car_types(self) -> list[str]:
+        return parse_car_types(self._plain["car_types"])
+
+    @cached_property
+    def sequences(self) -> dict[tuple[Domain, ...], float]:
+        return parse_goal_model(self._plain["goal_model"])[0]
+
+    @cached_property
+    def odds(self) -> dict[Domain, GoalOdds]:
+        return parse_goal_model(self._plain["goal_model"])[1]
+
+    @cached_property
+    def actions(self) -> tuple[Action, ...]:
+        return parse_vocabulary(self._plain["actions"])
+
+    @cached_property
+    def user_acts(self) -> tuple[Action, ...]:
+        return parse_vocabulary(self._plain["user_acts"])
 
     def __str__(self) -> str:
         rows = sum(map(len, self.rows.values()))
@@ -76,8 +88,7 @@ class MultiWOZDomain:
 
     @cached_property
     def digest(self) -> str:
-        content = json.dumps({**self.plain, "name": None}, sort_keys=True)
-        return hashlib.sha256(content.encode()).hexdigest()[:16]
+        return hashlib.sha256(self.content.encode()).hexdigest()[:16]
 
     def __hash__(self) -> int:
         return hash(self.digest)
@@ -104,13 +115,13 @@ def parse_car_types(plain: Any) -> list[str]:
     return plain
 
 
-def parse_vocabulary(plain: Any, needs: tuple[Domain, Intent]) -> tuple[Action, ...]:
+def parse_vocabulary(plain: Any) -> tuple[Action, ...]:
     require(plain, [[str]], "a line")
     actions = tuple(map(Action.of, plain))
     if len(plain) > MOST_OPTIONS or sorted(set(map(tuple, plain))) != list(map(tuple, plain)):
         raise ValueError(f"it must hold up to {MOST_OPTIONS} different lines, sorted")
-    if not any(action[:2] == needs for action in actions):
-        raise ValueError(f"it lacks {needs[0].text} {needs[1].text}")
+    if lacking := set(Domain) - {action.domain for action in actions}:
+        raise ValueError(f"it has no line for {min(lacking).text}")
     return actions
 
 

@@ -18,7 +18,7 @@ from dialrl.simulators.multiwoz.domain import (
     parse_table,
     parse_vocabulary,
 )
-from dialrl.simulators.multiwoz.ontology import BELIEF, TABLES, Domain, Intent, Slot
+from dialrl.simulators.multiwoz.ontology import BELIEF, TABLES, Domain, Slot
 
 REAL = "MultiWOZ"
 
@@ -142,11 +142,11 @@ def _read_folder(folder: Path, name: str) -> MultiWOZDomain:
         with reading(str(folder / file)):
             return parse(content)
 
-    def vocabulary(file: str, *needs: Any) -> list[list[str]]:
+    def vocabulary(file: str) -> list[list[str]]:
         content = read_bytes(folder / file)
         with reading(f"{folder / file} is cut off or damaged"):
             lines = [json.loads(line) for line in content.splitlines() if line.strip()]
-            parse_vocabulary(lines, needs)
+            parse_vocabulary(lines)
         return lines
 
     plain = {
@@ -157,8 +157,8 @@ def _read_folder(folder: Path, name: str) -> MultiWOZDomain:
         },
         "car_types": parsed("taxi_db.json", lambda taxi: parse_car_types(taxi["taxi_types"])),
         "goal_model": parsed(_GOAL_MODEL, _goal_model),
-        "actions": vocabulary(_ACTIONS, Domain.GENERAL, Intent.REQMORE),
-        "user_acts": vocabulary(_USER_ACTS, Domain.TRAIN, Intent.REQUEST),
+        "actions": vocabulary(_ACTIONS),
+        "user_acts": vocabulary(_USER_ACTS),
     }
     with reading(str(folder)):
         return MultiWOZDomain.from_plain(plain)

@@ -65,9 +65,6 @@ class Lexicon:
     def number(self, text: str) -> int:
         return self._numbers.get(text, UNLISTED)
 
-    def text(self, number: Any) -> str:
-        return self.texts[int(number)]
-
     def among(self, texts: Any) -> Any:
         """A flag for each value."""
         return np.isin(np.arange(len(self.texts)), [self._numbers.get(text, -1) for text in texts])

@@ -34,6 +34,7 @@ from dialrl.simulators.multiwoz.values import (
     lexicon_of,
 )
 
+_DOMAINS, _SLOTS = [domain.text for domain in Domain], [slot.text for slot in Slot]
 _PURPOSES = {
     Intent.INFORM: "give the {slot} of {row}",
     Intent.RECOMMEND: "recommend {row}, giving its {slot}",
@@ -68,12 +69,12 @@ class Words:
     """Its arguments are the NumPy leaves of one dialogue."""
 
     def __init__(self, domain: MultiWOZDomain) -> None:
-        self._domain, self._text = domain, lexicon_of(domain).text
+        self._domain, self._texts = domain, lexicon_of(domain).texts
 
     def value(self, number: int, turn: SystemTurn | None = None) -> str:
         if turn and number == CAR_TYPE:
             return self._domain.car_types[int(turn.taxi.car_type)]
-        return turn.taxi.phone_text if turn and number == CAR_PHONE else self._text(number)
+        return turn.taxi.phone_text if turn and number == CAR_PHONE else self._texts[number]
 
     def _shown(self, act: Act, turn: SystemTurn | None = None) -> str | None:
         is_bare = act.value == ASKED and act.intent == Intent.REQUEST
@@ -108,20 +109,24 @@ class Words:
     def values(self, values: Any, slots: Any = Slot) -> dict[str, str]:
         """Those that are not empty, by slot."""
         held = (slot for slot in slots if slot < len(values) and values[slot] != EMPTY)
-        return {slot.text: self._text(values[slot]) for slot in held}
+        return {slot.text: self._texts[values[slot]] for slot in held}
 
     def goal(self, goal: Goal) -> str:
+        """Every test dialogue's is written, so this keeps to plain lists."""
         parts = map(Part._make, zip(*(field.tolist() for field in goal.parts), strict=True))
-        return " | ".join(self._part(part) for part in parts if part.domain != NO_DOMAIN)
+        return " | ".join([self._part(part) for part in parts if part.domain != NO_DOMAIN])
 
     def _part(self, part: Any) -> str:
-        wanted = [Slot(s).text for s in dict.fromkeys(part.order) if has(part.wanted, s)]
-        phrases = [_pairs(self.values(part.values)), wanted and f"wants {', '.join(wanted)}"]
+        texts = self._texts
+        known = [
+            f"{_SLOTS[slot]}={texts[value]}" for slot, value in enumerate(part.values) if value
+        ]
+        phrases = [", ".join(known)] if known else []
+        if wanted := [_SLOTS[slot] for slot in part.order if part.wanted >> slot & 1]:
+            phrases.append(f"wants {', '.join(wanted)}")
         if part.first_slot != Slot.NONE:
-            phrases.append(
-                f"first tries {Slot(part.first_slot).text}={self._text(part.first_value)}"
-            )
-        return f"{Domain(part.domain).text}: {'; '.join(filter(None, phrases))}"
+            phrases.append(f"first tries {_SLOTS[part.first_slot]}={texts[part.first_value]}")
+        return f"{_DOMAINS[part.domain]}: {'; '.join(phrases)}"
 
     def belief(self, tracker: Tracker) -> list[str]:
         lines = []
