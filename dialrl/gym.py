@@ -1,6 +1,9 @@
 """Any simulator as a Gymnasium environment. Importing this module registers the ids."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,8 +17,15 @@ from dialrl.core import Spec
 from dialrl.errors import UserError
 from dialrl.runs.policies import domain_for, load_simulator
 from dialrl.text import suggestion
-from dialrl.training.lanes import Lanes, Order
-from dialrl.training.outside import FORBIDDEN, UNREADABLE, Interpreter, Observation, Snapshot
+from dialrl.training.lanes import Lanes, Order, layout_of
+from dialrl.training.outside import (
+    FORBIDDEN,
+    UNREADABLE,
+    Interpreter,
+    Observation,
+    Snapshot,
+    is_names,
+)
 from dialrl.training.streams import Stream, dialogue_keys
 
 try:
@@ -28,6 +38,7 @@ Info = dict[str, Any]
 
 _TEXT = "text"  # the view that is a prompt
 _BOUND = 1e6  # of a view's entries: most are probabilities, but a few count rows or turns
+_SCORES = {"success": "is_success", "reward": "dialogue_reward", "turns": "turns"}  # keys of info
 _SETTINGS = ("sim", "noise", "domain", "config_dir")
 
 
@@ -49,6 +60,11 @@ class _Episodes:
         self._all_lanes: dict[bool, Lanes] = {}
         self._seed, self._started = 0, 0
         self._latest: list[Any] = []  # each lane's `Observation`
+
+    @cached_property
+    def measures(self) -> list[str]:
+        report = layout_of(self._for_tests.for_views(())).shapes().report
+        return sorted(report.outcome.measures or ())
 
     def simulator(self, test: bool | None = None) -> Any:
         is_test = self._test if test is None else test
@@ -149,14 +165,19 @@ def _spaces(spec: Spec, view: str) -> tuple[gymnasium.Space, gymnasium.Space]:
 
 def _checked(actions: Any, space: gymnasium.Space, spec: Spec, takes_words: bool) -> Any:
     """A batch of actions, as `_Episodes.step` takes them."""
-    if takes_words and all(isinstance(each, str | Act) for each in actions):
+
+    def is_words(reply: Any) -> bool:
+        return isinstance(reply, str | Act) or (bool(spec.action_shape) and is_names(reply))
+
+    if takes_words and all(map(is_words, actions)):
         if len(actions) == space.shape[0]:  # type: ignore[index]
             return list(actions)
     elif np.size(actions) == np.prod(space.shape):  # type: ignore[arg-type]
         numbers: Any = np.reshape(actions, space.shape or ())
-        is_whole = numbers.dtype.kind in ("biu" if spec.action_shape else "iu")
-        limit = 2 if spec.action_shape else spec.actions
-        if is_whole and ((numbers >= 0) & (numbers < limit)).all():
+        if spec.action_shape:  # Stable-Baselines3 gives its flags as floats
+            if numbers.dtype.kind in "biuf" and ((numbers == 0) | (numbers == 1)).all():
+                return numbers
+        elif numbers.dtype.kind in "iu" and ((numbers >= 0) & (numbers < spec.actions)).all():
             return numbers
     shown = actions[0] if isinstance(actions, list) and len(actions) == 1 else actions
     kind = "0 or 1 for each action" if spec.action_shape else f"from 0 to {spec.actions - 1}"
@@ -193,6 +214,11 @@ class DialogueEnv(gymnasium.Env):
     def simulator(self) -> Any:
         return self._episodes.simulator()
 
+    @property
+    def measures(self) -> list[str]:
+        """The names of the simulator's own, which the last `info` of an episode has."""
+        return self._episodes.measures
+
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """The option `test_dialogue`, a seed and a number, plays that one out of turn."""
         super().reset(seed=seed)
@@ -203,10 +229,10 @@ class DialogueEnv(gymnasium.Env):
         return seen[0], self._only(info)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
-        """It takes an action's number or name, or a full act.
+        """It takes an action's number or name, or a full act; for a set, its flags or names.
 
-        A forbidden action is never played: the first allowed one takes its place. The turn limit
-        truncates, since no view need show the time left.
+        A forbidden action is never played: the first allowed one takes its place, or in a set
+        none. The turn limit truncates, since no view need show the time left.
         """
         if not self._is_open:
             raise gymnasium.error.ResetNeeded("Call reset() before step(), and after each episode.")
@@ -293,13 +319,13 @@ def score(
     dialogues: int = 2000,
     seed: int = 0,
 ) -> dict[str, float]:
-    """The mean success, reward and turns of `choose(observation, mask)`, on the test dialogues.
+    """The mean scores and measures of `choose(observation, mask)`, on the test dialogues.
 
     `forbidden` and `unreadable` count the replies that were not played.
     """
     if not isinstance(env.unwrapped, DialogueEnv) or dialogues < 1:
         raise UserError("score takes one environment from gymnasium.make, and dialogues above 0.")
-    totals = dict.fromkeys(("success", "reward", "turns"), 0.0)
+    scores = defaultdict[str, list[float]](list)
     faults = dict.fromkeys((FORBIDDEN, UNREADABLE), 0)
     for number in range(dialogues):
         observation, info = env.reset(options={"test_dialogue": (seed, number)})
@@ -310,15 +336,17 @@ def score(
             faults = {fault: count + info.get(fault, 0) for fault, count in faults.items()}
         if "is_success" not in info:
             raise UserError(f"A wrapper cut dialogue {number} short. Use sim.max_turns instead.")
-        scores = info["is_success"], info["dialogue_reward"], info["turns"]
-        totals = {name: totals[name] + each for name, each in zip(totals, scores, strict=True)}
-    return {name: total / dialogues for name, total in totals.items()} | faults
+        keys = _SCORES | {name: name for name in env.unwrapped.measures}
+        for name, key in keys.items():
+            if not math.isnan(info[key]):  # a measure may not apply to this dialogue
+                scores[name].append(info[key])
+    return {name: sum(each) / len(each) for name, each in scores.items()} | faults
 
 
-for _id, _keys in {"Dialogue": {}, "PyDial": {"sim": "pydial"}, "TCBot": {"sim": "tcbot"}}.items():
+for _id in ("Dialogue", "PyDial", "TCBot", "MultiWOZ"):
     gymnasium.register(
         f"dialrl/{_id}-v0",
         "dialrl.gym:DialogueEnv",
         vector_entry_point="dialrl.gym:DialogueVectorEnv",
-        kwargs=_keys,
+        kwargs={} if _id == "Dialogue" else {"sim": _id.lower()},
     )

@@ -34,7 +34,8 @@ def load_policy(config: Config) -> LoadedPolicy:
 def assistant_for(loaded: LoadedPolicy, config: Config) -> "Assistant":
     if not loaded.simulator.can_chat:
         raise UserError(
-            f"This policy is for sim={config['sim']['name']}, which cannot be talked to. "
+            f"This policy is for sim={config['sim']['name']}, which cannot be talked to: dialrl"
+            " reads and writes text only for a domain that is one table.\n"
             "Watch it with `dialrl eval show=3`."
         )
     from dialrl.assistant.dialogue import Assistant

@@ -76,7 +76,8 @@ def _say_scores(summary: Summary) -> None:
     if len(summary["per_seed"]) > 1:
         kind = "seed" if summary["intervals"]["over"] == "seeds" else "test seed"
         for scores in summary["per_seed"]:
-            say(f"  {kind} {scores[kind.replace(' ', '_')]}: {scores_text(scores)}")
+            shown = scores_text({**scores, "measures": summary["measures"]})
+            say(f"  {kind} {scores[kind.replace(' ', '_')]}: {shown}")
     if replies := summary.get("replies"):
         say(
             f"Of {replies['turns']} replies, {replies['forbidden']} were forbidden and "

@@ -7,7 +7,10 @@ from statistics import NormalDist, fmean, stdev
 LEVEL = 0.95
 _Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
 _MANY = 100  # from this many values on, Student's quantile is within 1.3% of the normal one
-_POSSIBLE = {"success": (0.0, 1.0), "turns": (0.0, math.inf)}
+_POSSIBLE = {
+    **dict.fromkeys(("success", "complete", "f1", "book_rate"), (0.0, 1.0)),
+    "turns": (0.0, math.inf),
+}
 
 Interval = tuple[float, float]
 
@@ -34,7 +37,7 @@ def interval(name: str, rows: Sequence[Mapping[str, float]], test_dialogues: int
         half = _quantile(len(rows)) * stdev(means) / math.sqrt(len(rows))
         low, high = min(low, mean - half), max(high, mean + half)
     lowest, highest = _POSSIBLE.get(name, (-math.inf, math.inf))
-    return max(low, lowest), min(high, highest)
+    return (max(low, lowest), min(high, highest)) if lowest <= mean <= highest else (low, high)
 
 
 def _quantile(count: int) -> float:

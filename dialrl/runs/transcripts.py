@@ -22,6 +22,7 @@ Line = tuple[str, str]  # who or what, and the words
 Values = dict[str, Float[Array, "steps actions"]]
 
 _BEST_ACTIONS = 5  # whose values are shown
+_MOST_LISTED = 10  # names in the mask of a set
 
 
 class Chosen(NamedTuple):
@@ -116,7 +117,9 @@ def written(
         if chosen.explained:
             legal, action = dialogue.dialogues.legal[step], dialogue.dialogues.action[step]
             lines += [("belief", line) for line in simulator.describe_belief(state)]
-            lines.append(("mask", _mask_in_words(names, legal)))
+            counted = f"allows {legal.sum()} of the {len(names)} actions"
+            is_long = min(legal.sum(), (~legal).sum()) > _MOST_LISTED and action.ndim
+            lines.append(("mask", counted if is_long else _mask_in_words(names, legal)))
             for kind, table in (values or {}).items():
                 lines.append(("values", f"{kind}: {_best_in_words(names, legal, table[step])}"))
             taken = np.flatnonzero(action) if action.ndim else [action]

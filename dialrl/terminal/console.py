@@ -4,7 +4,7 @@ import argparse
 import os
 import shlex
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn
@@ -90,8 +90,16 @@ def command_line(command: str, key: str, path: Path) -> str:
     return f"dialrl {command} {key}={quoted(short_path(path))}{flag}"
 
 
-def scores_text(scores: dict[str, float]) -> str:
-    return "  ".join(f"{name} {score_text(name, scores[name])}" for name in SCORES)
+def measures_in(scores: dict[str, Any]) -> list[str]:
+    """The simulator's own, in a summary or in a row of the metrics."""
+    with_spread = [name for name in scores if f"{name}_sd" in scores and name not in SCORES]
+    return scores.get("measures", with_spread)
+
+
+def scores_text(scores: dict[str, Any], names: Sequence[str] = ()) -> str:
+    """By default, the scores and then the measures."""
+    names = names or (*SCORES, *measures_in(scores))
+    return "  ".join(f"{name} {score_text(name, scores[name])}" for name in names)
 
 
 def with_interval(summary: Summary, name: str) -> str:

@@ -22,6 +22,7 @@ from dialrl.terminal.baselines import Baselines
 from dialrl.terminal.console import (
     command_line,
     console,
+    measures_in,
     say,
     scores_text,
     short_path,
@@ -156,7 +157,11 @@ class _Picture(_Lines):
         curve = Text("Test success\n", no_wrap=True) + curve
         layout = Table.grid(padding=(0, 2))
         layout.add_row(*([curve, scores] if beside else [Group(curve, scores)]))
-        return Group(layout, self._bar, *saving)
+        latest = by_point[max(by_point)]
+        own = [name for name in measures_in(latest[0]) if all(name in row for row in latest)]
+        measured = {name: fmean(row[name] for row in latest) for name in own}
+        below = [Text(scores_text(measured, own), "cyan")] if own else []
+        return Group(layout, *below, self._bar, *saving)
 
 
 def chart(

@@ -17,7 +17,7 @@ from dialrl.config.overrides import is_hydra_key, text_of
 from dialrl.config.presets import Presets
 from dialrl.errors import UserError
 from dialrl.runs.folders import SETUP, claimed, locked, refuse_taken
-from dialrl.runs.records import SCORES, config_text
+from dialrl.runs.records import SCORES, config_text, score_text
 from dialrl.runs.summaries import replaced_replies
 from dialrl.signals import Stop
 from dialrl.sweeps import launch, plan
@@ -28,6 +28,7 @@ from dialrl.terminal.console import (
     command_line,
     complain,
     console,
+    measures_in,
     quoted,
     say,
     scores_text,
@@ -220,11 +221,13 @@ def _watching(folder: Path, jobs: Callable[[], list[Job]], count: int) -> Iterat
 
 def _say_table(statuses: list[Status]) -> None:
     keys = list(dict.fromkeys(key for status in statuses for key in status.job.settings))
-    table = Table("job", *keys, *SCORES, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    own = list(dict.fromkeys(m for status in statuses for m in measures_in(status.summary or {})))
+    table = Table("job", *keys, *SCORES, *own, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for status in statuses:
         settings = [printable(short_path(status.job.settings.get(key, ""))) for key in keys]
         if status.finished and status.summary:
             scores = [with_interval(status.summary, name) for name in SCORES]
+            scores += [score_text(m, status.summary[m]) if m in status.summary else "" for m in own]
         else:
             scores = ["failed" if status.failure else "unfinished", "", ""]
         table.add_row(*map(Text, (status.job.folder.partition("_")[0], *settings, *scores)))

@@ -1,5 +1,6 @@
 """Policies that are plain Python: what they are shown, and how their replies are read."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -128,7 +129,9 @@ class Observation:
         """A prompt that a language model can act on."""
         simulator, meanings = self._simulator, self._simulator.describe_actions()
         rows = [", ".join(map("=".join, row.items())) for row in self.matches[:_SHOWN_ROWS]]
-        many = "any of these actions, with commas between" if simulator.spec.action_shape else ""
+        many = "names of the actions to take, with commas between" * len(
+            simulator.spec.action_shape
+        )
         sections = {
             "The dialogue so far, with the confidence of each thing heard:": self.history,
             "What the system believes:": simulator.describe_belief(self._unpacked.state),
@@ -141,7 +144,7 @@ class Observation:
             "You are the system in a task-oriented dialogue. Meet the user's goal in as few turns "
             "as you can. You may have misheard the user.",
             *("\n".join(map(str, (title, *lines))) for title, lines in sections.items() if lines),
-            f"Reply with the name of {many or 'one of these actions'}, and nothing else.",
+            f"Reply with the {many or 'name of one of these actions'}, and nothing else.",
         ]
         return "\n\n".join(parts)
 
@@ -196,13 +199,22 @@ class Interpreter:
         return int(act.action), act
 
     def _set(self, observation: Observation, reply: Any, legal: np.ndarray) -> tuple[Any, str]:
-        names = list(filter(_bare, reply.split(","))) if isinstance(reply, str) else reply
-        if not isinstance(names, list | tuple | set) or not all(isinstance(n, str) for n in names):
+        names = (
+            list(filter(_bare, re.split(r"[][,\n]", reply))) if isinstance(reply, str) else reply
+        )
+        if not is_names(names):
             raise _rubbish(observation, reply, "a list of actions' names, from .legal")
         numbers = list(map(self._number, names))
         chosen = np.isin(np.arange(len(legal)), [n for n in numbers if n is not None])
         fault = UNREADABLE if None in numbers else FORBIDDEN if (chosen & ~legal).any() else ""
         return chosen & legal, fault
+
+
+def is_names(reply: Any) -> bool:
+    """Whether it is a collection of texts, which may be empty."""
+    is_vector = isinstance(reply, np.ndarray) and reply.ndim == 1
+    is_collection = is_vector or isinstance(reply, list | tuple | set | frozenset)
+    return is_collection and not isinstance(reply, Act) and all(isinstance(n, str) for n in reply)
 
 
 def _bare(text: str) -> str:

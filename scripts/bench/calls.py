@@ -1,10 +1,12 @@
 """python -m scripts.bench.calls NAME: time a use of the Python API."""
 
+import json
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from dialrl import api
 
@@ -56,5 +58,26 @@ def functions() -> None:
     print("turns a second: {:,.0f} plain, {:,.0f} batched".format(*rates))
 
 
+def multiwoz() -> None:
+    """Whole dialogues with their goals, and every observation and mask handed to the host."""
+    from dialrl.backend.runtime import configure_jax
+    from dialrl.simulators.multiwoz.simulator import MultiWOZ
+    from dialrl.simulators.multiwoz.source import DOMAINS, REAL
+    from dialrl.training.evaluate import play_tests
+    from dialrl.training.lanes import WIDTH, Lanes, Player
+    from dialrl.training.policies import Handcrafted
+
+    configure_jax()
+    lanes = Lanes(MultiWOZ.build(DOMAINS.load(REAL), noise=0.0), WIDTH)
+    player = Player(lanes, Handcrafted(), views=("belief",))
+
+    def steps(dialogues: int) -> int:
+        return play_tests(lanes, lambda *_: player.decide(), dialogues, seed=0).turns.sum()
+
+    originals = json.loads(Path(__file__).with_name("originals.json").read_text())
+    rate, theirs = _rate(steps, 200_000), originals["decisions_per_cpu_second"]["multiwoz_rule"]
+    print(f"steps a second: {rate:,.0f}, {rate / theirs:,.0f}x the original")
+
+
 if __name__ == "__main__":
-    {"train": train, "environments": environments, "functions": functions}[sys.argv[1]]()
+    {call.__name__: call for call in (train, environments, functions, multiwoz)}[sys.argv[1]]()

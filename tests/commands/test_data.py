@@ -11,6 +11,7 @@ import pytest
 
 from dialrl.domains import datasets, downloads
 from dialrl.domains.datasets import CAMREST676, DSTC2, DSTC2_CALLS, locate
+from dialrl.simulators.multiwoz.source import DATA_SET as MULTIWOZ
 
 CONTENT = b"dialogues " * 1000
 PATH = f"/{CAMREST676.source}/data.zip"
@@ -48,6 +49,39 @@ def server(tmp_path, monkeypatch):
 def small(server, monkeypatch):
     monkeypatch.setitem(CAMREST676.checksums, "data.zip", hashlib.sha256(CONTENT).hexdigest())
     server.files[PATH] = CONTENT
+
+
+@pytest.fixture
+def multiwoz(server, monkeypatch):
+    """A server with small files at the paths of MultiWOZ's."""
+    described = {"system-hotel_inform_price range_1": "", "user-taxi_request_phone_?": "", "x": ""}
+    kept = dict.fromkeys(MULTIWOZ.checksums, CONTENT) | {
+        "sys_da_voc.txt": b'["hotel", "inform", "price range", "1"]\n',
+        "user_da_voc.txt": b'["taxi", "request", "phone", "?"]\n',
+    }
+    for name, content in kept.items():
+        monkeypatch.setitem(MULTIWOZ.checksums, name, hashlib.sha256(content).hexdigest())
+        served = json.dumps(described).encode() if name.endswith(".txt") else content
+        server.files[f"/{MULTIWOZ.source}/{MULTIWOZ.paths[name]}"] = served
+    kept["data.zip"] = server.files[f"/{MULTIWOZ.source}/{MULTIWOZ.paths['data.zip']}"] = b"hello\n"
+    # What `git hash-object` gives for it.
+    monkeypatch.setitem(MULTIWOZ.checksums, "data.zip", "ce013625030ba8dba906f756967f9e9ca394464a")
+    return kept
+
+
+def test_multiwoz_is_gathered_from_its_folders_and_its_vocabularies_are_derived(dialrl, multiwoz):
+    assert dialrl("data", "fetch", "multiwoz").status == 0
+    assert {name: (MULTIWOZ.folder / name).read_bytes() for name in multiwoz} == multiwoz
+    assert MULTIWOZ.corpus_path().name == "data.zip"
+
+
+@pytest.mark.parametrize("name", ["sys_da_voc.txt", "data.zip"])
+def test_a_wrong_file_of_multiwoz_is_not_kept(dialrl, server, multiwoz, name):
+    server.files[f"/{MULTIWOZ.source}/{MULTIWOZ.paths[name]}"] = b"<html>"
+    finished = dialrl("data", "fetch", "multiwoz")
+    assert finished.status == 1
+    assert "wrong checksum" in finished.err
+    assert not (MULTIWOZ.folder / name).exists()
 
 
 def files_in(folder):
