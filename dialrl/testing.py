@@ -55,7 +55,7 @@ def _require(holds: Any, rule: str) -> None:
 
 
 def _equal(one: PyTree, other: PyTree) -> bool:
-    return all(jax.tree.leaves(jax.tree.map(np.array_equal, one, other)))
+    return all(jax.tree.leaves(jax.tree.map(partial(np.array_equal, equal_nan=True), one, other)))
 
 
 def _at(tree: PyTree, index: Any) -> PyTree:

@@ -14,6 +14,7 @@ from dialrl.core import Agent, Simulator
 from dialrl.demos.corpus import Corpus, load
 from dialrl.demos.examples import Parts, split
 from dialrl.demos.settings import Settings
+from dialrl.errors import UserError
 from dialrl.simulators.logs import table
 from dialrl.training.streams import Stream
 

@@ -58,7 +58,7 @@ def scores_of(outcome: "Outcome") -> Row:
         plain_word = name.isidentifier() and name.isascii() and not name.endswith("_sd")
         if not plain_word or name in _TAKEN_NAMES | summaries.IDENTITY.keys():
             raise UserError(f"The simulator's measure {name!r} cannot name a column. Rename it.")
-    scores = {"success": outcome.success.mean(dtype=float)}
+    scores: dict[str, Any] = {"success": outcome.success.mean(dtype=float)}
     for name, values in {"reward": outcome.reward, "turns": outcome.turns, **measures}.items():
         if len(values) < len(outcome.success):
             scores[f"{name}_n"] = len(values)

@@ -35,10 +35,10 @@ def _train(algo: str, more: str = "", **options) -> Case:
     return Case(f"train algo={algo} {more or 'domain=CamRestaurants'} out=OUT", **options)
 
 
-def _eval(task: str, dialogues: int, original: str) -> list[Case]:
+def _eval(task: str, dialogues: int, original: str, **options) -> list[Case]:
     return [
-        Case(f"eval {task} dialogues=1000 out=OUT"),
-        Case(f"eval {task} dialogues={dialogues} out=OUT", WARM, original),
+        Case(f"eval {task} dialogues=1000 out=OUT", **options),
+        Case(f"eval {task} dialogues={dialogues} out=OUT", WARM, original, **options),
     ]
 
 
@@ -154,6 +154,10 @@ GROUPS = {
     "eval_tcbot": [
         *_eval(f"algo=handcrafted {_MOVIES}", 1_000_000, "tcbot_rule"),
         *_eval(f"algo=random {_MOVIES}", 400_000, "tcbot_random"),
+    ],
+    "eval_multiwoz": [
+        *_eval("algo=handcrafted sim=multiwoz", 400_000, "multiwoz_rule", compared=False),
+        _call("multiwoz", "MultiWOZ with its observations", compared=False),
     ],
     "drqn": [_train("drqn", _MOVIES)],
     "hybrid": [_train("hybrid", _MOVIES, out="hybrid"), Case("inspect checkpoint=hybrid out=OUT")],

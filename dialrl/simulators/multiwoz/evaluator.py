@@ -98,7 +98,8 @@ class Verdict(NamedTuple):
 
     @classmethod
     def blank(cls) -> "Verdict":
-        return cls(*[jnp.int32(0)] * 3, jnp.bool_(False), *[jnp.float32(0)] * 3)  # type: ignore[arg-type]
+        count, share = jnp.int32(0), jnp.float32(0)
+        return cls(count, count, count, jnp.bool_(False), share, share, share)
 
     @property
     def f1(self) -> Any:
@@ -148,7 +149,7 @@ class Evaluator(NamedTuple):
             told = at(notes.told, domain) | only_if(tells & is_valid, slot)
 
             place, in_goal = goal.place(domain), goal.has(domain)
-            is_quoted = one_of(jnp.minimum(value, 31), ASKED, NONE, DONTCARE, NO)
+            is_quoted = (value == np.array([ASKED, NONE, DONTCARE, NO])).any()
             answer = first_match(
                 (~(informs & in_goal), at(notes.answers, place, slot)),
                 (is_quoted, UNLISTED),

@@ -16,7 +16,7 @@ def corrupt(
 ) -> Acts:
     """Each value for the belief is hit at `rate`: its act is missed, or it is heard as another.
 
-    The other is drawn evenly from those that goals may have for the slot.
+    The other is one of those that goals may have for the slot.
     """
 
     def hear(heard: Acts, act: Act, place: Index) -> Acts:

@@ -132,7 +132,7 @@ class PyDialLogCodec(LogCodec):
             if act.excluded:
                 return ("inform_alternatives",)
             return _FOR_THE_SAME_NAME if is_same_name else _FOR_A_NEW_NAME
-        name = turn.action or "_".join([act.kind, *slots])
+        name = str(turn.action or "_".join([act.kind, *slots]))
         if name in self._actions and (turn.action or act.kind != "inform"):
             return (name,)
         written = turn.action or f"{act.kind}({', '.join(sorted(slots))})"

@@ -11,6 +11,7 @@ from dialrl import api
 from dialrl.demos import corpus
 from dialrl.demos.playing import demonstrate
 from dialrl.errors import UserError
+from dialrl.runs.records import read_run
 from dialrl.simulators.logs import LEFT_OUT
 from tests.simulators.multiwoz.town import unified_turn
 
@@ -31,7 +32,7 @@ def test_a_measure_is_a_mean_over_the_dialogues_that_it_applies_to(dialrl, task,
     finished = dialrl("eval", *words(task), *keys)
     assert all(f"  {name} " in finished.out for name in MEASURES)
     assert "  goal " in finished.out
-    (run,) = api.open_runs(tmp_path / "e")
+    run = read_run(tmp_path / "e")
     with (run.folder / "dialogues.csv").open() as file:
         rates = [float(row["book_rate"]) for row in csv.DictReader(file) if row["book_rate"]]
     assert 50 < len(rates) == run.metrics[0]["book_rate_n"] < 200

@@ -1,7 +1,7 @@
 """From a set of actions to the acts that the system says."""
 
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -80,7 +80,7 @@ def acts_for(
     return acts.append(Act(Domain.GENERAL, Intent.REQMORE), acts.size == 0)
 
 
-def _value(act: Act, rank: Index, tracker: Tracker, database: Database) -> Index:
+def _value(act: Act, rank: Index, tracker: Tracker, database: Database) -> Any:
     domain, intent, slot, _ = act
     matches, row = at(tracker.matches, domain), at(tracker.rows, domain, rank - 1)
     cell = at(database.cells, row, jnp.where(intent == Intent.BOOK, Slot.REF, slot))

@@ -51,7 +51,8 @@ class Rule(NamedTuple):
         def say(intent: Any, slots: Any = 1 << Slot.NONE) -> Bool[Array, "actions"]:
             return self.actions(domain, intent, slots) & seen.legal
 
-        filled = slots(*np.array(BELIEVED, np.int32).T, among=bits["filled"])
+        believed = np.array(BELIEVED, np.int32)
+        filled = slots(believed[:, 0], believed[:, 1], bits["filled"])
         no_match = (bits["matches"][::LEVELS] & is_shown).any()
         doubtful = filled & _OFTEN_REWRITTEN
         asks_again = (doubtful != 0) & (is_train | (requested(self.system, "system") == 0))

@@ -232,5 +232,5 @@ def _plan_next(user: User, context: Context) -> User:
         act = Act(part.domain, intent, slot, jnp.where(asks, ASKED, value_of(part.values, slot)))
         return left & ~(1 << slot), agenda.push(act, context.dice)
 
-    slots = first_match((waits, 0), (asks, still_open), otherwise=part.book)
+    slots: Any = first_match((waits, 0), (asks, still_open), otherwise=part.book)
     return user._replace(agenda=lax.while_loop(lambda b: b[0] != 0, plan, (slots, agenda))[1])
