@@ -63,6 +63,7 @@ class View(NamedTuple):
     blocks: tuple[Block, ...] = ()
     counts: tuple[str, ...] = ()  # the blocks that hold database counts, which may dwarf the rest
     labels: tuple[Label, ...] = ()  # optional: one for each entry of a vector
+    on_request: bool = False  # whether `for_views` drops what the tracker keeps for it alone
 
     @classmethod
     def of(cls, name: str, sizes: dict[str, int], counts: tuple[str, ...] = ()) -> "View":
@@ -102,6 +103,10 @@ class Spec(NamedTuple):
 
     def only(self, views: tuple[str, ...]) -> "Spec":
         return self._replace(views=tuple(view for view in self.views if view.name in views))
+
+    def on_request(self, views: tuple[str, ...]) -> tuple[str, ...]:
+        """Those of these views that a dialogue must be played for from its start."""
+        return tuple(view.name for view in self.only(views).views if view.on_request)
 
     def view(self, name: str) -> View:
         return {view.name: view for view in self.views}[name]

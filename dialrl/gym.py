@@ -78,7 +78,7 @@ class _Episodes:
         if seed is not None:
             self._seed, self._started = seed, 0
         if (test := self._test or bool(test_dialogue)) not in self._all_lanes:
-            self._all_lanes[test] = Lanes(self.simulator(test), self._count)
+            self._all_lanes[test] = Lanes(self.simulator(test), self._count, (self._view,))
         self._lanes = lanes = self._all_lanes[test]
         self._interpreter, self._latest = Interpreter(lanes), [None] * self._count
         self._steps, self._ended = np.zeros(self._count, int), np.ones(self._count, bool)

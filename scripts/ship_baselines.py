@@ -2,8 +2,11 @@
 
 dialrl train +experiment=benchmark out=outputs/benchmark
 python -m scripts.ship_baselines outputs/benchmark
+
+An agent that the folder has no runs of keeps its shipped scores.
 """
 
+import csv
 import json
 import sys
 from pathlib import Path
@@ -34,8 +37,15 @@ def main(folder):
         "sims": {each["sim"]: {**each["test_task"], "domain": None} for each in summaries},
         "algos": {each["algo"]: {key: each[key] for key in OWN} for each in summaries},
     }
+    shipped = json.loads(ORIGIN_FILE.read_bytes())
+    kept = shipped["algos"].keys() - origin["algos"].keys()
+    if kept and any(origin[part] != shipped[part] for part in ("summary", "domains", "sims")):
+        sys.exit("These tasks or seeds are not those of the other shipped agents. Run them all.")
+    origin["algos"] = shipped["algos"] | origin["algos"]
+    with SCORES_FILE.open(encoding="utf-8", newline="") as lines:
+        rows = [row for row in csv.DictReader(lines) if row["algo"] in kept]
     ORIGIN_FILE.write_text(json.dumps(origin, indent=1) + "\n")
-    rows = [
+    rows += [
         {"algo": run.summary["algo"], "domain": run.summary["domain"]["name"]}
         | {"sim": run.summary["sim"]}
         | {key: round(row[key], 2 if key.endswith("_sd") else 6) for key in COLUMNS}

@@ -1,13 +1,14 @@
 # Q-learning with one small network for all slots. See docs/reference/algorithms/slotq.md.
 # Values and rewards are in successes: 1 is what a success pays.
 name: slotq
+goal_filter: true # whether it also reads a Bayesian belief about the whole goal
 slot_units: 32 # in each of the two layers that read one slot
 context_units: 64 # in each of the two layers that read the whole dialogue
 deep_scale: 0.35 # multiplies the hidden layers' part of an advantage
-linear_scale: 0.75 # multiplies the linear shortcuts from the features to the Q-values
+linear_scale: 1.5 # multiplies the linear shortcuts from the features to the Q-values
 timely_prior: 0.1 # the head start of an inform that PyDial's masks would allow
 checking_prior: 0.07 # the handicap of confirm and select
-known_prior: 0.07 # the handicap of a question, times the belief in its slot's leading value
+known_prior: 0.07 # the handicap of a question, times the belief in its slot's leading value less 2.5 times the chance of an unheard wish
 
 replay: 40000 # turns
 update_every: 5 # dialogues
@@ -20,7 +21,7 @@ gap: 0.3 # the share of its shortfall that a worse action loses again
 turn_cost: 0.5 # the share of a turn's cost that training charges; the discount adds the rest
 
 # After n dialogues, a pair is at end + (start - end) * settling / (settling + n).
-settling: 70.0
+settling: 140.0
 init_dialogues: 2000.0 # with init=, n starts here
 updates_start: 6.0 # minibatches for each dialogue played
 updates_end: 3.0 # the same, in the end
@@ -39,12 +40,15 @@ answer_reward: 0.08 # for answering a question
 timely_reward: 0.06 # for an inform that PyDial's masks would allow
 untimely_cost: 0.02 # for any other act
 repeat_cost: 0.05 # for saying the same thing twice running
+unheard_reward: 0.15 # for a question, times the chance that its slot has an unheard wish
+unsuitable_cost: 0.12 # for an inform, times the chance that it gives no row that meets the goal
 
 epsilon_start: 0.28 # the chance of a random action
 epsilon_end: 0.08 # the same, after epsilon_dialogues
 epsilon_dialogues: 30 # between the two, in a straight line
 
 limits:
+  goal_filter: bool; formerly false
   slot_units: int [2, 1024]
   context_units: int [2, 1024]
   deep_scale: float [0, inf); when acting
@@ -78,6 +82,8 @@ limits:
   timely_reward: float [0, inf)
   untimely_cost: float [0, inf)
   repeat_cost: float [0, inf)
+  unheard_reward: float [0, inf); if goal_filter is true
+  unsuitable_cost: float [0, inf); if goal_filter is true
   epsilon_start: float [0, 1]
   epsilon_end: float [0, 1]
   epsilon_dialogues: int [1, 1000000000]; if epsilon_start is not epsilon_end

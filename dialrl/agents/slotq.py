@@ -22,6 +22,7 @@ Legal = Bool[Array, "*turns actions"]
 PerStep = Float[Array, "window windows"]
 
 _WIDEST_GAP = 0.3  # of a success; a larger shortfall needs no widening
+_UNHEARD_WEIGHT = 2.5  # in the prior, so that a likely unheard wish is worth delaying an offer for
 
 
 class Networks(NamedTuple):
@@ -47,6 +48,7 @@ class SlotQ(Agent, kw_only=True):
     `anneal` falls from 1 to 0 as dialogues accumulate, and takes each `_start` rate to its `_end`.
     """
 
+    goal_filter: bool = static()
     slot_units: int = static()
     context_units: int = static()
     replay: int = static()
@@ -79,6 +81,8 @@ class SlotQ(Agent, kw_only=True):
     timely_reward: float
     untimely_cost: float
     repeat_cost: float
+    unheard_reward: float
+    unsuitable_cost: float
     epsilon_start: float
     epsilon_end: float
     epsilon_dialogues: int
@@ -87,17 +91,20 @@ class SlotQ(Agent, kw_only=True):
 
     @property
     def views(self) -> tuple[str, ...]:
-        return ("slots", "dialogue", "actions", "progress")
+        of_goal = ("goal_slots", "goal_dialogue", "goal_actions") if self.goal_filter else ()
+        return ("slots", "dialogue", "actions", "progress", *of_goal)
 
     def q_values(self, weights: Network, views: Views) -> Scores:
         """In successes. The network learns corrections to a fixed preference among actions."""
         learned = slotq_network.q_values(
-            weights, self.spec, views, self.deep_scale, self.linear_scale
+            weights, self.spec.only(self.views), views, self.deep_scale, self.linear_scale
         )
         checks = np.isin(np.arange(self.spec.actions), np.array(self.spec.slot_actions)[:, 1:])
         timely, known = (
             self._feature(views, "actions", name) for name in ("timely", "already_known")
         )
+        if self.goal_filter:
+            known -= _UNHEARD_WEIGHT * self._feature(views, "goal_actions", "unheard")
         reluctance = (
             self.timely_prior * (1 - timely)
             + self.checking_prior * checks
@@ -107,7 +114,7 @@ class SlotQ(Agent, kw_only=True):
 
     def init(self, key: Key) -> Learner:
         weights = slotq_network.new_weights(
-            Draws(key), self.spec, self.slot_units, self.context_units
+            Draws(key), self.spec.only(self.views), self.slot_units, self.context_units
         )
         replay = TurnReplay.empty(self.spec, self.views, self.replay)
         return Learner(_networks_from(weights), replay, jnp.float32(0))
@@ -206,6 +213,12 @@ class SlotQ(Agent, kw_only=True):
             - self.untimely_cost * (1 - timely)
             - self.repeat_cost * repeats
         )
+        if self.goal_filter:
+            unheard, unsuitable = (
+                chosen(self._feature(turns.views, "goal_actions", name), turns.action)[:-1]
+                for name in ("unheard", "unsuitable")
+            )
+            hints += self.unheard_reward * unheard - self.unsuitable_cost * unsuitable
         reward = jnp.where(reward < 0, self.turn_cost * reward, reward)
         return reward + jnp.where(turns.last[:-1], 0, anneal * hints)
 

@@ -189,3 +189,12 @@ def _as_native_function(function: Callable[..., T], *arguments: Any, in_place: A
     results = call(list(traced.consts), jax.tree.leaves(arguments))
     results = set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
     return jax.tree.unflatten(jax.tree.structure(shapes), lax.optimization_barrier(results)[1])
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(1,))
+def native_sum(terms: Array, axis: int = -1) -> Array:
+    """A sum of floats that `one_by_one` can hold. XLA gives a plain long one to a library."""
+    return lax.reduce(terms, 0.0, lambda total, term: total - -term, (axis % terms.ndim,))
+
+
+native_sum.defjvp(lambda axis, terms, changes: (terms[0].sum(axis), changes[0].sum(axis)))

@@ -18,7 +18,7 @@ from dialrl.acts import Record, reading
 from dialrl.backend.caches import Cache
 from dialrl.backend.fingerprints import cache_key
 from dialrl.backend.programs import cached_jit
-from dialrl.core import Observation, Simulator, System
+from dialrl.core import Observation, Simulator, System, Views
 from dialrl.demos import jsonl
 from dialrl.demos.archives import files_under, is_archive
 from dialrl.demos.examples import FEWEST_DIALOGUES, Examples, joined
@@ -121,7 +121,7 @@ def _import(
         raise UserError(
             f"{source} has {turns:,} turns, and {most:,} fit in 4 GB. Use a part of it."
         )
-    codec = simulator.log_codec(records, tally) or LogCodec(simulator, records, tally)
+    codec = _codec(simulator, records, tally)
     examples, ambiguous = _replay(codec, records, views)
     codec.spelling.refuse_other_domains(domain.name)
     parts = [record.part for record in records]
@@ -156,6 +156,15 @@ def _is_unified(file: Path) -> bool:
 
 def _why(tally: Tally, heading: str) -> str:
     return f" {heading}: {commonest(tally[heading])}." if tally[heading] else ""
+
+
+def views_of(records: list[Record], simulator: Simulator, views: tuple[str, ...]) -> Views:
+    """What the system would have seen on each of their turns."""
+    return _replay(_codec(simulator, records, Tally()), records, views)[0].views
+
+
+def _codec(simulator: Simulator, records: list[Record], tally: Tally) -> LogCodec:
+    return simulator.log_codec(records, tally) or LogCodec(simulator, records, tally)
 
 
 def _replay(

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from dialrl import registry
-from dialrl.demos.store import ServedPolicy, Store, StoredTurn
+from dialrl.acts import Heard, Record, Turn, n_best, parse_act, reading
+from dialrl.demos.store import ServedPolicy, Store, StoredDialogue, StoredTurn
 from dialrl.errors import UserError
 
 if TYPE_CHECKING:
@@ -41,8 +42,8 @@ def pack(observation: "Observation", layout: dict[str, Any]) -> bytes:
     return zlib.compress(np.concatenate(parts, axis=None, dtype="<f4").tobytes(), 1)
 
 
-def _unpacked(turn: StoredTurn, layout: dict[str, Any], views: tuple[str, ...]) -> list[np.ndarray]:
-    """The mask, and these views."""
+def _unpacked(turn: StoredTurn, layout: dict[str, Any], wanted: dict[str, Any]) -> list[np.ndarray]:
+    """The mask, and the wanted views. Those that were not logged are blank."""
     shapes = {"": [len(layout["actions"])], **layout["views"]}
     *edges, size = accumulate(map(math.prod, shapes.values()))
     numbers = np.frombuffer(
@@ -55,7 +56,23 @@ def _unpacked(turn: StoredTurn, layout: dict[str, Any], views: tuple[str, ...]) 
     ):
         raise ValueError("a turn holds impossible numbers")
     parts = dict(zip(shapes, np.split(numbers, edges), strict=True))
-    return [parts[name].reshape(shapes[name]).copy() for name in ("", *views)]
+    return [
+        parts[name].reshape(shape).copy() if shapes.get(name) == shape else np.zeros(shape)
+        for name, shape in {"": shapes[""], **wanted["views"]}.items()
+    ]
+
+
+def _records(dialogue: StoredDialogue, stored: list[StoredTurn], path: Path) -> list[Record]:
+    """The turns that reached the policy, in acts. A user who starts over begins a new record."""
+    parts: list[list[Turn]] = [[]]
+    with reading(str(path)):
+        for turn in stored:
+            if turn.action is not None:
+                heard = n_best([Heard(parse_act(act), p) for act, p in turn.heard or ()])
+                parts[-1].append(Turn(heard, parse_act(turn.answer["act"])))
+            elif turn.answer["text"] == dialogue.greeting:
+                parts.append([])
+    return [Record(tuple(turns), where=str(path)) for turns in parts]
 
 
 class RatedDialogues(NamedTuple):
@@ -73,9 +90,13 @@ def read_rated(
 ) -> RatedDialogues:
     """The oldest `train.dialogues` of them, or all if there are fewer."""
     from dialrl.core import Observation
+    from dialrl.demos.corpus import views_of
     from dialrl.training.offline import LoggedTurns
 
+    optional = simulator.spec.on_request(views)
+    needed = layout_of(simulator, tuple(view for view in views if view not in optional))
     wanted, counts = layout_of(simulator, views), Counter[str]()
+    records, unlogged = list[Record](), list[int]()
     cost = config["sim"]["turn_penalty"] / config["sim"]["success_reward"]
     rows, ends = list[tuple](), [0]
     with Store(path) as store:
@@ -84,15 +105,18 @@ def read_rated(
             is_cut = dialogue.rating is None and config["offline"]["unrated"] == "cut"
             if len(ends) > config["train"]["dialogues"]:
                 break
-            if not _fits(policy, wanted):
+            if not _fits(policy, needed):
                 counts["misfits"] += 1
                 continue
             if len(turns) <= is_cut:
                 continue
+            if not _fits(policy, wanted):
+                unlogged += range(len(rows), len(rows) + len(turns))
+                records += _records(dialogue, stored, path)
             for left, turn in zip(reversed(range(len(turns))), turns, strict=True):
                 try:
                     action = wanted["actions"].index(turn.action)
-                    seen = _unpacked(turn, policy.layout, views)
+                    seen = _unpacked(turn, policy.layout, wanted)
                 except (ValueError, zlib.error, OverflowError):
                     raise UserError(f"{path} is damaged: a turn cannot be read.") from None
                 reward = bool(dialogue.rating and not left) - cost
@@ -109,6 +133,9 @@ def read_rated(
         raise UserError(f"{path} holds no rated dialogue yet, so there is nothing to learn from.")
     kinds = (np.int32, np.float32, np.float32, np.int32, bool, bool, *[np.float32] * len(views))
     columns: list[Any] = list(map(np.array, zip(*rows, strict=True), kinds))
+    if unlogged:  # the served policy did not read these views, so they are worked out now
+        for view, values in views_of(records, simulator, optional).items():
+            columns[6 + views.index(view)][unlogged] = values
     digest = hashlib.sha256()
     for column in columns:
         digest.update(column.tobytes())

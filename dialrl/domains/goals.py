@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date, timedelta
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import combinations, islice
 from typing import NamedTuple
 
@@ -36,10 +36,12 @@ class GoalSet(NamedTuple):
 @lru_cache(maxsize=8)
 def goal_set(domain: Domain) -> GoalSet:
     """Every goal has three constraints, or one for each search slot if there are fewer."""
-    codes = np.stack([domain.codes(slot) for slot in domain.search_slots], axis=1)
-    sizes = np.array([len(domain.informable[slot]) for slot in domain.search_slots])
-    draw = _matching_few_rows if domain.goals == "pydial" else partial(_from_rows, domain)
-    slots, values, weights = draw(codes, sizes, min(CONSTRAINTS, len(sizes)))
+    codes, sizes = _codes_and_sizes(domain)
+    if domain.goals == "pydial":  # PyDial redraws slots and values until 2 or 3 rows match
+        slots, values, _ = narrow_goals(domain, MATCHING_ROWS)
+        weights = np.prod(1 / (sizes[slots] + 1), axis=1)
+    else:
+        slots, values, weights = _from_rows(domain, codes, sizes, min(CONSTRAINTS, len(sizes)))
     if not len(weights):
         raise UserError(
             f"The domain {domain.name} allows no goal: no choice of values for its search slots "
@@ -86,29 +88,33 @@ def conditions_of(domain: Domain) -> dict[str, Conditions]:
     return found
 
 
-def _matching_few_rows(
-    codes: Int[np.ndarray, "rows slots"], sizes: Int[np.ndarray, "slots"], constraints: int
-) -> GoalSet:
-    """PyDial redraws slots and values until 2 or 3 rows match. This lists where that can end."""
-    valid = {}
+@lru_cache(maxsize=8)
+def narrow_goals(domain: Domain, matches: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    """The slots and values of every goal that so many rows meet, as in a `GoalSet`; their rows."""
+    codes, sizes = _codes_and_sizes(domain)
+    valid, constraints = {}, min(CONSTRAINTS, len(sizes))
     for count in range(constraints + 1):
         for real in combinations(range(len(sizes)), count):
             known = codes[:, real][(codes[:, real] >= 0).all(axis=1)]
             places = np.cumprod([1, *sizes[list(real)]])[:-1]
             _, first, rows = np.unique(known @ places, return_index=True, return_counts=True)
-            valid[real] = known[first[np.isin(rows, MATCHING_ROWS)]]
+            kept = np.isin(rows, matches)
+            valid[real] = known[first[kept]], rows[kept]
 
-    slots, values = [], []
+    found = []
     for drawn in combinations(range(len(sizes)), constraints):
         for count in range(constraints + 1):
             for positions in combinations(range(constraints), count):
-                real_values = valid[tuple(drawn[at] for at in positions)]
+                real_values, rows = valid[tuple(drawn[at] for at in positions)]
                 goals = np.tile(sizes[list(drawn)], (len(real_values), 1))
                 goals[:, positions] = real_values
-                values.append(goals)
-                slots.append(np.broadcast_to(drawn, goals.shape))
-    all_slots = np.concatenate(slots)
-    return GoalSet(all_slots, np.concatenate(values), np.prod(1 / (sizes[all_slots] + 1), axis=1))
+                found.append((np.broadcast_to(drawn, goals.shape), goals, rows))
+    return tuple(map(np.concatenate, zip(*found, strict=True)))
+
+
+def _codes_and_sizes(domain: Domain) -> tuple[np.ndarray, np.ndarray]:
+    codes = np.stack([domain.codes(slot) for slot in domain.search_slots], axis=1)
+    return codes, np.array([len(domain.informable[slot]) for slot in domain.search_slots])
 
 
 def _from_rows(

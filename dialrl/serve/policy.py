@@ -12,6 +12,7 @@ from dialrl.core import Observation, System, static
 from dialrl.training.policies import Choice, Learned, Policy, Random
 
 # Every agent that learns from logs reads some of these, so each can learn from any policy's users.
+# A view that is `on_request` is logged only if the served policy reads it.
 LOGGED_VIEWS = ("belief", "slots", "dialogue", "actions", "progress")
 
 

@@ -40,7 +40,8 @@ class Arm:
             assistant_for(loaded, config)  # which says why not
         if config["explore"] and isinstance(loaded.policy, Handcrafted):
             raise UserError("The handcrafted policy cannot explore. Leave out explore=.")
-        self.layout = ratings.layout_of(loaded.simulator, LOGGED_VIEWS)
+        own = loaded.simulator.spec.on_request(loaded.policy.views)
+        self.layout = ratings.layout_of(loaded.simulator, LOGGED_VIEWS + own)
         self._assistants: dict[float, Assistant] = {}
 
     def assistant(self, explore: float) -> Assistant:

@@ -61,7 +61,7 @@ class Arena:
 
     def __init__(self, agent: Agent, simulator: Simulator) -> None:
         self._agent, self._simulator = with_own_views(agent), simulator.for_views(agent.views)
-        self._layout = lanes.layout_of(simulator.for_views(()))
+        self._layout = lanes.layout_of(simulator.for_views(simulator.spec.on_request(agent.views)))
         self._report = self._layout.part("report")[1]
         self.learner_shapes, self._weight_shapes = _shapes(
             self._agent, report=self._report

@@ -20,7 +20,7 @@ def evaluate(simulator: Simulator, policy: Policy, dialogues: int, seed: int) ->
     """The outcome of each of a seed's first test dialogues, as NumPy arrays."""
     if isinstance(policy, Learned):
         return Arena(policy.agent, simulator).test(policy.weights, dialogues, seed)
-    player = Player(Lanes(simulator, WIDTH), policy)
+    player = Player(Lanes(simulator, WIDTH, policy.views), policy)
     return play_tests(player.lanes, lambda numbers, done: player.decide(), dialogues, seed)
 
 

@@ -221,11 +221,14 @@ def decide(system: System, policy: Policy, rows: Rows, memory: PyTree, **static:
 
 
 class Lanes:
-    """`count` lanes. Give every one an order, and `step` carries them out."""
+    """`count` lanes. Give every one an order, and `step` carries them out.
 
-    def __init__(self, simulator: Simulator, count: int) -> None:
+    A view that is `on_request` can be observed only if it is among `views`.
+    """
+
+    def __init__(self, simulator: Simulator, count: int, views: tuple[str, ...] = ()) -> None:
         self.simulator, self.count = simulator, count
-        bare = simulator.for_views(())
+        bare = simulator.for_views(simulator.spec.on_request(views))
         width = WIDTH * math.ceil(count / WIDTH) if is_native(bare) else count
         self.layout = layout_of(bare)
         self._reported, self._report_layout = self.layout.part("report")

@@ -51,7 +51,8 @@ class Snapshot:
 class _Views(Mapping[str, np.ndarray]):
     def __init__(self, snapshot: Snapshot, lane: int) -> None:
         self._snapshot, self._lane = snapshot, lane
-        self._names = [view.name for view in snapshot.lanes.simulator.spec.views]
+        offered = snapshot.lanes.simulator.spec.views
+        self._names = [v.name for v in offered if not v.on_request or v.name in snapshot.views]
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self._names:

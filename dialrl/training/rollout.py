@@ -48,7 +48,7 @@ def transcribe(
 def _batches(
     simulator: Simulator, policy: Policy, keys: Keys, views: tuple[str, ...]
 ) -> Iterator[Transcripts]:
-    lanes = Lanes(simulator, size := simulator.test_batch)
+    lanes = Lanes(simulator, size := simulator.test_batch, policy.views + views)
     player = Player(lanes, policy, views)
     for batch in np.resize(keys, (math.ceil(len(keys) / size), size, 2)):
         lanes.open(batch)

@@ -6,7 +6,6 @@ import jax
 import numpy as np
 import pytest
 
-from dialrl import testing
 from dialrl.agents.parts.replay import StoredTurns
 from dialrl.agents.slotq import window_returns
 from dialrl.domains.catalogue import load_domain
@@ -58,20 +57,23 @@ def test_returns_follow_the_trace_until_it_is_cut_or_the_dialogue_ends():
 
 
 @pytest.mark.parametrize("early", [1.0, 0.5, 0.0])
-def test_hints_fade_and_never_reach_into_the_next_dialogue(early):
+def test_hints_fade_and_never_reach_into_the_next_dialogue(hotels, early):
     rates = {"information_reward": 1, "answer_reward": 10, "repeat_cost": 100, "turn_cost": 0.5}
-    agent = make("slotq", testing.SPEC, **rates, timely_reward=0.25, untimely_cost=0.125)
+    rates |= {"timely_reward": 0.25, "untimely_cost": 0.125}
+    agent = make("slotq", hotels.spec, **rates, unheard_reward=8, unsuitable_cost=32)
     progress = np.array([[0, 1, 0], [0.5, 2, 1], [0.5, 0, 1], [3, 0, 0]])
     actions = np.zeros((4, 3, 3))
     actions[:, 1, 1] = 1  # the middle action is timely
+    of_goal = np.zeros((4, 3, 2))
+    of_goal[:, 0, 0], of_goal[:, 1, 1] = 0.5, 0.25  # the first may find a wish; the middle may miss
     turns = StoredTurns(
-        views={"progress": progress, "actions": actions},
+        views={"progress": progress, "actions": actions, "goal_actions": of_goal},
         legal=None,
         action=np.array([0, 1, 1, 0]),
         reward=np.array([-1.0, -1.0, 19.0, -1.0]),
         last=np.array([False, False, True, False]),
     )
-    expected = [-0.025 + early * (0.5 - 100 - 0.125), -0.025 + early * (20 + 0.25), 0.95]
+    expected = [-0.025 + early * (0.5 - 100 - 0.125 + 4), -0.025 + early * (20 + 0.25 - 8), 0.95]
     np.testing.assert_allclose(jax.jit(agent.training_reward)(turns, early), expected, rtol=1e-6)
 
 
@@ -121,13 +123,28 @@ def test_what_it_sees_follows_from_what_was_heard_and_said(hotels, agent, played
             np.testing.assert_allclose(rebuilt, used, atol=1e-5, err_msg=name)
 
 
+def test_the_chance_that_an_offer_meets_the_whole_goal_is_calibrated(hotels, played):
+    acts, goals, views = decisions(
+        played, (played.acts, played.states.user.goal.values, played.dialogues.views)
+    )
+    offers = (acts.action == hotels.system.actions.inform) & (acts.row != EMPTY)
+    meets = jax.jit(jax.vmap(jax.device_put(hotels.system.database).meets))
+    suits = np.asarray(meets(acts.row[offers], goals[offers, :-1])).all(axis=1)
+    chance = views["goal_dialogue"][offers, 0]
+    for these in (chance < 0.6, (chance >= 0.6) & (chance < 0.9), chance >= 0.9):
+        assert these.sum() > 10
+        error = np.sqrt(np.sum(chance[these] * (1 - chance[these]))) / these.sum()
+        assert suits[these].mean() == pytest.approx(chance[these].mean(), abs=0.02 + 3 * error)
+
+
 def test_reordering_the_slots_reorders_their_values_and_changes_no_other(agent, weights, played):
     slot_actions = np.array(agent.spec.slot_actions)
     slots = np.roll(np.arange(len(slot_actions)), 1)
     actions = np.arange(agent.spec.actions)
     actions[slot_actions] = slot_actions[slots]
     views = decisions(played, played.dialogues.views)
-    moved = views | {"slots": views["slots"][:, slots], "actions": views["actions"][:, actions]}
+    orders = {"slots": slots, "goal_slots": slots, "actions": actions, "goal_actions": actions}
+    moved = views | {name: views[name][:, order] for name, order in orders.items()}
 
     q_values = jax.jit(agent.q_values)
     before, after = (np.asarray(q_values(weights, each)) for each in (views, moved))

@@ -2,11 +2,15 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 from dialrl import api
 from dialrl.analysis.report import report
+from dialrl.config.compose import compose
+from dialrl.demos.ratings import read_rated
 from dialrl.errors import UserError
+from dialrl.runs.policies import load_policies
 from tests.serve.test_calls import begin, stored
 from tests.serve.test_store import FORMAT_1, sql
 
@@ -38,6 +42,29 @@ def test_a_policy_comes_to_do_what_was_rated_well(serve, run, store, tmp_path, a
         client = serve(checkpoint=learned.folder, store=tmp_path / "later.db")
         act = client.post(f"{begin(client)}/turns", json={"acts": OPENING}).json()["act"]
         assert act.startswith(f"{action.partition('_')[0]}(area=")
+
+
+def test_views_that_were_not_logged_are_worked_out_as_they_would_have_been(serve, run, store):
+    client = serve(explore=0.5)
+    for _ in range(5):
+        path = begin(client)
+        for turn in (OPENING, [["inform(food=greek)", 1]], [["confirm(pricerange=cheap)", 0.7]]):
+            client.post(f"{path}/turns", json={"acts": turn})
+        client.post(f"{path}/turns", json={"text": "start over"})
+        client.post(f"{path}/turns", json={"acts": OPENING})
+        client.post(f"{path}/rating", json={"success": True})
+    serve.stop()
+    config = compose("train", {"init": run, "logs": store})
+    loaded = load_policies(compose("eval", {"checkpoint": run}))[0]
+
+    def read():
+        return read_rated(store, config, loaded.simulator, loaded.policy.views).turns.observation
+
+    logged = read().views
+    sql(store, "UPDATE policies SET layout = replace(layout, '\"goal_', '\"unknown_')")
+    for name, replayed in read().views.items():
+        assert len(replayed) == 20
+        np.testing.assert_allclose(replayed, logged[name], atol=1e-4, err_msg=name)
 
 
 def test_a_run_from_logs_says_so_and_only_its_ratings_and_start_decide_it(run, store, tmp_path):

@@ -11,14 +11,19 @@ from dialrl.core import Spec, Views
 
 HEADS = ("slot_head", "slot_shortcut", "context_head", "context_shortcut")
 
-_HEAD_SCALE = 0.1
+_HEAD_SCALE = 0.02  # so that chance weights do not overrule the prior before training
 _POOLED_SCALE = 0.45  # so that the many pooled units do not drown the dialogue's own features
+# The network reads those of these views that its spec has, side by side.
+_OF_SLOTS, _OF_DIALOGUE = ("slots", "goal_slots"), ("dialogue", "goal_dialogue")
 
 
 def new_weights(draws: Draws, spec: Spec, slot_units: int, context_units: int) -> Network:
     verbs = len(spec.slot_actions[0])
     value_and_slotless = 1 + spec.actions - verbs * len(spec.slot_actions)
-    of_slot, of_dialogue = spec.view("slots").shape[-1], spec.view("dialogue").shape[-1]
+    of_slot, of_dialogue = (
+        sum(view.shape[-1] for view in spec.only(names).views)
+        for names in (_OF_SLOTS, _OF_DIALOGUE)
+    )
     return {
         "slot": new_layer(draws, of_slot, slot_units),
         "context0": new_layer(draws, of_dialogue + 2 * slot_units, context_units),
@@ -40,9 +45,13 @@ def q_values(
     Linear shortcuts learn the plain rules from a few dialogues. The hidden layers' part of each
     advantage is scaled down, so that it takes over only as evidence for it builds up.
     """
-    slots = _activate(_per_slot(weights["slot"], views["slots"]))
+    of_slots, of_dialogue = (
+        jnp.concatenate([views[view.name] for view in spec.only(names).views], -1)
+        for names in (_OF_SLOTS, _OF_DIALOGUE)
+    )
+    slots = _activate(_per_slot(weights["slot"], of_slots))
     pooled = _POOLED_SCALE * jnp.concatenate([slots.mean(-2), slots.max(-2)], -1)
-    context = jnp.concatenate([views["dialogue"], pooled], -1)
+    context = jnp.concatenate([of_dialogue, pooled], -1)
     for layer in ("context0", "context1"):
         context = _activate(dense(weights[layer], context))
     slots = _activate(
@@ -51,9 +60,9 @@ def q_values(
     )
 
     about_slots = deep_scale * _per_slot(weights["slot_head"], slots)
-    about_slots += linear_scale * _per_slot(weights["slot_shortcut"], views["slots"])
+    about_slots += linear_scale * _per_slot(weights["slot_shortcut"], of_slots)
     deep = dense(weights["context_head"], context)
-    linear = linear_scale * dense(weights["context_shortcut"], views["dialogue"])
+    linear = linear_scale * dense(weights["context_shortcut"], of_dialogue)
     value = deep[..., :1] + linear[..., :1]
     slotless = deep_scale * deep[..., 1:] + linear[..., 1:]
     advantages = jnp.concatenate([jax.lax.collapse(about_slots, -2), slotless], -1)

@@ -144,6 +144,14 @@ class Database(struct.PyTreeNode):
         words = self.having(constraints)[:, row // WORD]
         return (words >> (row % WORD).astype(jnp.uint32)) & 1 == 1
 
+    def wishes_met(self, row: Index) -> Bool[Array, "search codes+1"]:
+        """Whether a row meets each code of each search slot, and then no constraint at all."""
+        words = self.rows_with[:, :-1, row // WORD]
+        if self.spares is not None:
+            words = jnp.concatenate([words, self.spares.rows[:, :, row // WORD]], axis=1)
+        met = (words >> (row % WORD).astype(jnp.uint32)) & 1 == 1
+        return jnp.pad(met, ((0, 0), (0, 1)), constant_values=True)
+
     def on_values(self, mass: Float[Array, "search codes"]) -> Float[Array, "search values"]:
         """Beliefs with that of each condition moved to a value of its rows."""
         if self.spares is None:

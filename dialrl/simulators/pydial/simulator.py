@@ -20,7 +20,7 @@ from dialrl.simulators.pydial.acts import EMPTY, Act, Kind, NBest, SystemAct
 from dialrl.simulators.pydial.codec import Codec
 from dialrl.simulators.pydial.logs import PyDialLogCodec
 from dialrl.simulators.pydial.source import DOMAINS
-from dialrl.simulators.pydial.system import slot_features
+from dialrl.simulators.pydial.system import goal_features, slot_features
 from dialrl.simulators.pydial.system.summary_actions import described_actions
 from dialrl.simulators.pydial.system.system import SUCCESS_REWARD, PyDialSystem
 from dialrl.simulators.pydial.system.tracker import Tracker
@@ -211,7 +211,7 @@ class PyDial(Simulator):
 
     def meaning(self, view: str) -> Any:
         domain = self.domain
-        if view in slot_features.VIEWS:
+        if view in slot_features.VIEWS | goal_features.VIEWS:
             return None
         values = domain.informable if view in VALUE_VIEWS else {}
         return list(values.items()), domain.search_slots, domain.requestable

@@ -79,7 +79,7 @@ def slots(rules: TrackerRules, tracker: Tracker) -> Float[Array, "slots features
             top == jnp.min(jnp.where(accepted, top, jnp.inf)),
         ],
     }
-    return _stacked(features, SLOT_FEATURES)
+    return stacked(features, SLOT_FEATURES)
 
 
 def dialogue(rules: TrackerRules, tracker: Tracker) -> Float[Array, "features"]:
@@ -150,7 +150,7 @@ def dialogue(rules: TrackerRules, tracker: Tracker) -> Float[Array, "features"]:
             jnp.minimum(repeats / 5, 1),
         ],
     }
-    return _stacked(features, DIALOGUE_FEATURES)
+    return stacked(features, DIALOGUE_FEATURES)
 
 
 def each_action(rules: TrackerRules, tracker: Tracker) -> Float[Array, "actions 3"]:
@@ -182,7 +182,7 @@ def each_action(rules: TrackerRules, tracker: Tracker) -> Float[Array, "actions 
     sensible = jnp.where(suitable[actions.bye], numbers == actions.bye, sensible)
     timely = suitable & (numbers >= actions.inform) & (numbers <= actions.bye)
     features = {"senseless": [~sensible], "timely": [timely], "already_known": [known]}
-    return _stacked(features, ACTION_FEATURES)
+    return stacked(features, ACTION_FEATURES)
 
 
 def progress(rules: TrackerRules, tracker: Tracker) -> Float[Array, "3"]:
@@ -192,7 +192,7 @@ def progress(rules: TrackerRules, tracker: Tracker) -> Float[Array, "3"]:
         "unanswered": [tracker.requested.sum()],
         "repeats": [tracker.history.repeats],
     }
-    return _stacked(features, PROGRESS_FEATURES)
+    return stacked(features, PROGRESS_FEATURES)
 
 
 VIEWS: dict[str, Callable[[TrackerRules, Tracker], Float[Array, "..."]]] = {
@@ -204,15 +204,24 @@ VIEWS: dict[str, Callable[[TrackerRules, Tracker], Float[Array, "..."]]] = {
 
 
 def layouts(rules: TrackerRules) -> tuple[View, ...]:
-    def view(name: str, rows: tuple[int, ...], sizes: dict[str, int]) -> View:
-        row = View.of(name, sizes)
-        return row._replace(shape=rows + row.shape)
-
     return (
-        view("slots", (rules.ontology.search_slots,), SLOT_FEATURES),
-        view("dialogue", (), DIALOGUE_FEATURES),
-        view("actions", (rules.actions.count,), ACTION_FEATURES),
-        view("progress", (), PROGRESS_FEATURES),
+        view_of("slots", (rules.ontology.search_slots,), SLOT_FEATURES),
+        view_of("dialogue", (), DIALOGUE_FEATURES),
+        view_of("actions", (rules.actions.count,), ACTION_FEATURES),
+        view_of("progress", (), PROGRESS_FEATURES),
+    )
+
+
+def view_of(name: str, rows: tuple[int, ...], sizes: dict[str, int]) -> View:
+    row = View.of(name, sizes)
+    return row._replace(shape=rows + row.shape)
+
+
+def next_offer(tracker: Tracker) -> Index:
+    """The row that inform would offer, if any matches and some real value is accepted."""
+    rows = tracker.now.rows
+    return row_sets.first(
+        jnp.where(_offer_stands(tracker), rows & tracker.history.last_offered_rows, rows)
     )
 
 
@@ -244,9 +253,7 @@ def _about_last_offer(rules: TrackerRules, tracker: Tracker) -> list[Float[Array
 
 
 def _against_next_offer(rules: TrackerRules, tracker: Tracker) -> Float[Array, "slots"]:
-    rows = tracker.now.rows
-    candidates = jnp.where(_offer_stands(tracker), rows & tracker.history.last_offered_rows, rows)
-    return rows.any() * _for_and_against(rules, tracker, row_sets.first(candidates))[1]
+    return tracker.now.rows.any() * _for_and_against(rules, tracker, next_offer(tracker))[1]
 
 
 def _for_and_against(
@@ -323,6 +330,6 @@ def _many(count: Int[Array, "*shape"]) -> Float[Array, "*shape"]:
     return jnp.minimum(jnp.log1p(count) / 5, 1)
 
 
-def _stacked(features: dict[str, list], sizes: dict[str, int]) -> Float[Array, "... features"]:
+def stacked(features: dict[str, list], sizes: dict[str, int]) -> Float[Array, "... features"]:
     assert {name: len(parts) for name, parts in features.items()} == sizes
     return jnp.stack([part for name in sizes for part in features[name]], -1, dtype=jnp.float32)

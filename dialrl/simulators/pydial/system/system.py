@@ -64,7 +64,8 @@ class PyDialSystem(TrackerRules, System):
 
     def for_views(self, views: tuple[str, ...]) -> Self:
         ontology = self.ontology if VALUE_VIEWS & {*views} else self.ontology.replace(sizes=())
-        return self.replace(spec=self.spec.only(views), ontology=ontology)
+        goal_filter = self.goal_filter if self.spec.on_request(views) else None
+        return self.replace(spec=self.spec.only(views), ontology=ontology, goal_filter=goal_filter)
 
     def batched(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return one_by_one(function)

@@ -17,6 +17,7 @@ from dialrl.simulators.pydial.database import Constraints, Database, Rows
 from dialrl.simulators.pydial.ontology import Ontology, Room, informable_names, system_act_width
 from dialrl.simulators.pydial.system.beliefs import Leaders, SlotBeliefs, tie_ranks
 from dialrl.simulators.pydial.system.evidence import Method, evidence
+from dialrl.simulators.pydial.system.goal_filter import GoalBelief, GoalFilter
 from dialrl.simulators.pydial.system.summary_actions import Actions
 
 _USUAL_ITEMS = 2  # most acts have no more, and the work grows with the square
@@ -67,6 +68,7 @@ class Tracker(NamedTuple):
     heard: Hearing
     history: History
     now: Conclusions
+    goal: GoalBelief | None  # only where a view needs it
 
     @property
     def asked(self) -> Bool[Array, "slots"]:
@@ -92,6 +94,7 @@ class TrackerRules(struct.PyTreeNode):
     database: Database
     search_ties: Int[Array, "search values"]
     other_ties: Int[Array, "others names"]
+    goal_filter: GoalFilter | None
 
     @staticmethod
     def tables(domain: Domain, room: Room) -> dict:
@@ -101,6 +104,7 @@ class TrackerRules(struct.PyTreeNode):
             "database": Database.of(domain, room),
             "search_ties": tie_ranks(domain, informable[:search], room.first_spare + room.spares),
             "other_ties": tie_ranks(domain, informable[search:], room.names + 1),
+            "goal_filter": GoalFilter.of(domain, room),
         }
 
     @property
@@ -131,11 +135,15 @@ class TrackerRules(struct.PyTreeNode):
             ),
             history=History(self.hello(), none, no_rows, no_rows, taken, jnp.int32(0)),
             now=Conclusions(leaders, none, jnp.float32(0), nothing, no_rows, no, jnp.int32(0)),
+            goal=None if self.goal_filter is None else self.goal_filter.blank(),
         )
 
     @jax.jit
     def hear(self, tracker: Tracker, nbest: NBest) -> Tracker:
         """Take in the user's turn: an n-best list of any length."""
+        if self.goal_filter is not None and tracker.goal is not None:
+            turn = nbest, tracker.history.last_act, self.ontology, self.database
+            tracker = tracker._replace(goal=self.goal_filter.hear(tracker.goal, *turn))
         is_first = ~tracker.heard.kinds.any()
         heard, methods, items = self._weigh(nbest, tracker.history.last_act)
         weights = jnp.broadcast_to(nbest.confidence[:, None], items.shape)

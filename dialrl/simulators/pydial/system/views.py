@@ -13,7 +13,7 @@ from dialrl.simulators.arrays import one_of, table
 from dialrl.simulators.pydial import database as row_sets
 from dialrl.simulators.pydial.acts import DONTCARE, EMPTY, USER_KINDS, Kind
 from dialrl.simulators.pydial.ontology import slot_names
-from dialrl.simulators.pydial.system import slot_features
+from dialrl.simulators.pydial.system import goal_features, slot_features
 from dialrl.simulators.pydial.system.beliefs import SlotBeliefs
 from dialrl.simulators.pydial.system.evidence import Method
 from dialrl.simulators.pydial.system.tracker import Tracker, TrackerRules
@@ -115,6 +115,7 @@ VIEWS: dict[str, Callable[[TrackerRules, Tracker], Float[Array, "..."]]] = {
     "turn": turn,
     "current_slots": current_slots,
     **slot_features.VIEWS,
+    **goal_features.VIEWS,
 }
 
 VALUE_VIEWS = {"belief", "sorted_belief"}  # their width depends on the number of values
@@ -150,4 +151,5 @@ def layouts(rules: TrackerRules, domain: Domain) -> tuple[View, ...]:
         ),
         View.of("current_slots", dict.fromkeys(domain.search_slots, 1)),
         *slot_features.layouts(rules),
+        *goal_features.layouts(rules),
     )
