@@ -58,8 +58,19 @@ def pack_words(flags: Bool[Array, "... n"], xp: Any = jnp) -> Int[Array, "... wo
     return pack(padded.reshape(*flags.shape[:-1], -1, WORD))
 
 
-def unpack_words(words: Int[Array, "words"], count: int) -> Bool[Array, "count"]:
-    return has(words[:, None], np.arange(WORD, dtype=np.int32)).ravel()[:count]
+def unpack_words(*blocks: tuple[Int[Array, "words"], int]) -> Bool[Array, "flags"]:
+    """The flags of each block of words, so many from each, end to end.
+
+    Each word is masked across all the flags, since XLA vectorises no loop that changes a shape.
+    """
+    places, found, start = np.arange(sum(count for _, count in blocks)), 0, 0
+    for words, count in blocks:
+        for index in range(len(words)):
+            bits = places - start - WORD * index
+            is_here = (bits >= 0) & (bits < WORD) & (places < start + count)
+            found |= words[index] & (is_here << bits % WORD).astype(np.int32)
+        start += count
+    return found != 0  # type: ignore[return-value]
 
 
 def with_bit(words: Int[Array, "words"], place: Index) -> Int[Array, "words"]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from dialrl import acts
-from dialrl.simulators.multiwoz.acts import Act, Acts, has, unpack_words
+from dialrl.simulators.multiwoz.acts import WORD, Act, Acts, has
 from dialrl.simulators.multiwoz.database import databases_of
 from dialrl.simulators.multiwoz.domain import MultiWOZDomain
 from dialrl.simulators.multiwoz.ontology import (
@@ -146,7 +146,7 @@ class Words:
             for vocabulary, bits in zip(
                 lines, (tracker.user_acts, tracker.system_acts), strict=True
             )
-            for line in np.flatnonzero(unpack_words(bits, len(vocabulary)))
+            for line in np.flatnonzero(_flags(bits))
         )
         domain = next((each for each in spoken if each != Domain.GENERAL), Domain.TAXI)
         if domain == Domain.TAXI:
@@ -158,8 +158,12 @@ class Words:
         )
         start, stop = database.first_word[domain : domain + 2]
         words[:start], words[stop:] = 0, 0
-        rows = database.cells[np.flatnonzero(unpack_words(words, len(database.cells)))]
+        rows = database.cells[np.flatnonzero(_flags(words))]
         return [{"domain": domain.text, **self.values(row)} for row in rows.tolist()]
+
+
+def _flags(words: Any) -> Any:
+    return has(words[:, None], np.arange(WORD)).ravel()
 
 
 def _pairs(values: dict[str, str]) -> str:

@@ -56,15 +56,15 @@ def _filled(tracker: Tracker) -> Bool[Array, "believed"]:
 def vector(tracker: Tracker, user_acts: int, actions: int) -> Array:
     fewest = np.array([_FEWEST.get(each, _USUAL_FEWEST) for each in SHOWN])
     matches = tracker.matches[np.array(SHOWN), None]
-    blocks = (
-        unpack_words(tracker.user_acts, user_acts),
-        unpack_words(tracker.system_acts, actions),
-        _filled(tracker),
-        has(tracker.booked, np.array(SHOWN)),
-        ((fewest[:, :-1] <= matches) & (matches < fewest[:, 1:])).ravel(),
-        np.zeros(1, bool),  # the original sets it only after a dialogue's end
-    )
-    return jnp.concatenate([block.astype(np.float32) for block in blocks])
+    levels = pack((fewest[:, :-1] <= matches) & (matches < fewest[:, 1:]))
+    return unpack_words(
+        (tracker.user_acts, user_acts),
+        (tracker.system_acts, actions),
+        (pack(_filled(tracker))[None], len(BELIEVED)),
+        (pack(has(tracker.booked, np.array(SHOWN)))[None], len(SHOWN)),
+        *((level[None], LEVELS) for level in levels),
+        (np.zeros(1, np.int32), 1),  # the original sets it only after a dialogue's end
+    ).astype(np.float32)
 
 
 def _is_masked_at(action: Action, matches: int) -> bool:

@@ -77,7 +77,7 @@ class MultiWOZSystem(System):
 
     def observe(self, tracker: Tracker, views: tuple[str, ...]) -> Observation:
         sizes = len(self.user_acts.lines.domain), self.spec.actions
-        legal = unpack_words(self.mask.allowed(tracker), self.spec.actions)
+        legal = unpack_words((self.mask.allowed(tracker), self.spec.actions))
         return Observation({name: vector(tracker, *sizes) for name in views}, legal)
 
     def resolve(self, tracker: Tracker, action: Bool[Array, "actions"], key: Key) -> SystemTurn:
