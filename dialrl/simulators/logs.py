@@ -34,6 +34,7 @@ RULES = "Decided by a rule"
 UNKNOWN_ACTS = "Unknown user acts, heard as noise"
 UNKNOWN_SLOTS = "Unknown slots, left out"
 UNKNOWN_VALUES = "Unknown values, left out"
+UNMATCHED = "Unknown values, which match no row"
 CONDITIONS = "Conditions that the tracker cannot hold, left out"
 _HEADINGS = (
     SKIPPED,
@@ -43,6 +44,7 @@ _HEADINGS = (
     UNKNOWN_ACTS,
     UNKNOWN_SLOTS,
     UNKNOWN_VALUES,
+    UNMATCHED,
     CONDITIONS,
 )
 _SHOWN = 8  # causes under one heading
@@ -179,7 +181,7 @@ class Spelling:
 
     def slot(self, slot: str) -> str | None:
         if (found := self._slot(slot)) is None:
-            self._count_unknown(UNKNOWN_SLOTS, slot or "(no slot)")
+            self.count_unknown(UNKNOWN_SLOTS, slot or "(no slot)")
         return found
 
     def value(self, slot: str, value: Value) -> Value | None:
@@ -190,7 +192,7 @@ class Spelling:
             self._tally[CONDITIONS][tidy(format_item(slot, value))] += 1
             return None
         if (found := self._listed(slot, value)) is None:
-            self._count_unknown(UNKNOWN_VALUES, f"{slot}={word(value)}")
+            self.count_unknown(UNKNOWN_VALUES, f"{slot}={word(value)}")
         elif slot in self._values:
             self.count_known()
         return found
@@ -236,7 +238,7 @@ class Spelling:
                     f" {commonest(fit.unknown)}.\nSet domain= to the one that it was recorded on."
                 )
 
-    def _count_unknown(self, heading: str, what: str) -> None:
+    def count_unknown(self, heading: str, what: str) -> None:
         self._tally[heading][what] += 1
         fit = self._fits[self._record.domain]
         fit.unknown[what] += 1

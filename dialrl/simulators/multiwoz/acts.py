@@ -42,7 +42,7 @@ def lowest(word: Any) -> Index:
     return lax.population_count((word & -word) - 1)
 
 
-def pack(flags: Bool[Array, "... n"]) -> Int[Array, "..."]:
+def pack(flags: Bool[Array | np.ndarray, "... n"]) -> Any:
     """The set of up to `WORD` flags."""
     return (flags.astype(np.int32) << np.arange(flags.shape[-1], dtype=np.int32)).sum(
         -1, dtype=np.int32
@@ -53,24 +53,25 @@ def words_for(flags: int) -> int:
     return -(-flags // WORD)
 
 
-def pack_words(flags: Bool[Array, "... n"], xp: Any = jnp) -> Int[Array, "... words"]:
+def pack_words(flags: Bool[Array | np.ndarray, "... n"], xp: Any = jnp) -> Int[Array, "... words"]:
     padded = xp.pad(flags, [(0, 0)] * (flags.ndim - 1) + [(0, -flags.shape[-1] % WORD)])
     return pack(padded.reshape(*flags.shape[:-1], -1, WORD))
 
 
-def unpack_words(*blocks: tuple[Int[Array, "words"], int]) -> Bool[Array, "flags"]:
+def unpack_words(*blocks: tuple[Int[Array | np.ndarray, "words"], int]) -> Bool[Array, "flags"]:
     """The flags of each block of words, so many from each, end to end.
 
     Each word is masked across all the flags, since XLA vectorises no loop that changes a shape.
     """
-    places, found, start = np.arange(sum(count for _, count in blocks)), 0, 0
+    places, start = np.arange(sum(count for _, count in blocks)), 0
+    found: Any = 0
     for words, count in blocks:
         for index in range(len(words)):
             bits = places - start - WORD * index
             is_here = (bits >= 0) & (bits < WORD) & (places < start + count)
             found |= words[index] & (is_here << bits % WORD).astype(np.int32)
         start += count
-    return found != 0  # type: ignore[return-value]
+    return found != 0
 
 
 def with_bit(words: Int[Array, "words"], place: Index) -> Int[Array, "words"]:

@@ -10,15 +10,17 @@ from dialrl.files import require
 from dialrl.simulators.multiwoz.ontology import (
     BELIEF,
     BOOK_SLOTS,
+    COUNTS,
     MOST_DOMAINS,
     TABLES,
+    WEEKDAYS,
     Action,
     Domain,
     Slot,
 )
 from dialrl.text import tidy
 
-MOST_ROWS = 10_000  # in one database
+MOST_ROWS = 5000  # in one database
 MOST_OPTIONS = 1000  # in one list of the goal model, or one vocabulary
 
 Row = dict[Slot, str]
@@ -148,6 +150,11 @@ def _odds(domain: Domain, plain: Any) -> GoalOdds:
     known = odds.values.keys() & set(BELIEF.get(domain, ()))
     if not (constraints <= known - set(BOOK_SLOTS) and odds.book.keys() <= known & set(BOOK_SLOTS)):
         raise ValueError(f"a goal for {domain.text} may hold a slot that has no values there")
+    if odds.book and odds.book.keys() != set(BELIEF[domain]) & set(BOOK_SLOTS):
+        raise ValueError(f"a booking for {domain.text} must have all of its book slots")
+    for slot, usual in ((Slot.BOOK_DAY, WEEKDAYS), (Slot.BOOK_STAY, COUNTS)):
+        if odd := odds.values.get(slot, {}).keys() - set(usual):
+            raise ValueError(f"a goal for {domain.text} cannot have the {slot.text} {min(odd):.40}")
     if not any(chance >= 0.01 and slot not in constraints for slot, chance in odds.wanted.items()):
         raise ValueError(f"a user may have nothing to ask about {domain.text}")
     return odds

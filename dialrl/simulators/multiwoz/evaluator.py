@@ -34,6 +34,7 @@ from dialrl.simulators.multiwoz.domain import MultiWOZDomain
 from dialrl.simulators.multiwoz.ontology import (
     MOST_DOMAINS,
     VENUES,
+    WEEKDAYS,
     Domain,
     Intent,
     Slot,
@@ -47,7 +48,6 @@ from dialrl.simulators.multiwoz.values import (
     NO,
     NONE,
     UNLISTED,
-    WEEKDAYS,
     Values,
     lexicon_of,
 )

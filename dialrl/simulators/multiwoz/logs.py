@@ -19,13 +19,24 @@ from dialrl.simulators.logs import (
     LEFT_OUT,
     NO_ACTION,
     UNKNOWN_ACTS,
+    UNMATCHED,
     Coded,
     LogCodec,
     Spelling,
     Tally,
 )
 from dialrl.simulators.multiwoz.acts import Act, Acts, pack
-from dialrl.simulators.multiwoz.ontology import BELIEF, BELIEF_SLOTS, Action, Domain, Intent, Slot
+from dialrl.simulators.multiwoz.database import is_time_slot
+from dialrl.simulators.multiwoz.ontology import (
+    BELIEF,
+    BELIEF_SLOTS,
+    CONSTRAINT_SLOTS,
+    TABLES,
+    Action,
+    Domain,
+    Intent,
+    Slot,
+)
 from dialrl.simulators.multiwoz.system.actions import SystemTurn
 from dialrl.simulators.multiwoz.system.observation import BELIEVED
 from dialrl.simulators.multiwoz.system.system import MultiWOZSystem
@@ -41,6 +52,7 @@ from dialrl.simulators.multiwoz.values import (
 )
 from dialrl.simulators.multiwoz.words import name_of
 
+_ONTOLOGY = {(domain.text, slot.text) for domain, slot in BELIEVED}
 _ROOM = 256  # acts in one turn
 _INTENTS = {intent.text: intent for intent in Intent}
 _SUBJECTS = {name_of(domain, slot).lower(): (domain, slot) for domain in Domain for slot in Slot}
@@ -53,7 +65,7 @@ class LoggedTurn(NamedTuple):
     is_labelled: Flag
     belief: Int[Array, "domains belief_slots"]  # if it is
     said: Acts
-    action: Int[Array, "actions"]
+    action: Any  # as `LogCodec.action` gives it
 
 
 class MultiWOZLogCodec(LogCodec):
@@ -68,10 +80,11 @@ class MultiWOZLogCodec(LogCodec):
         self._lines = {action: line for line, action in enumerate(simulator.domain.actions)}
         self._named = [Act(*action[:3]) for action in self._lines]
         self._times = np.flatnonzero(lexicon.values.time != NO_TIME)
-        self._number = cache(self._find_number)
+        self._nearest = cache(self._find_nearest)
         self.spelling = Spelling(_SUBJECTS, {}, tally)
 
     def encode(self, record: Record) -> Iterator[Coded]:
+        self._unknown = dict[str, None]()  # a label repeats on each turn, and counts once
         for turn in record.turns:
             best = max(turn.user, key=lambda heard: heard.p, default=None)
             heard = self._acts(best.act, has_values=turn.belief is None) if best else []
@@ -81,13 +94,10 @@ class MultiWOZLogCodec(LogCodec):
             else:
                 action = self.action(turn)
                 said = said or [self._named[line] for line in np.flatnonzero(action > 0)]
-            logged: Any = (
-                np.bool_(turn.belief is not None),
-                self._belief(turn),
-                _sorted(said),
-                action,
-            )
-            yield Coded(LoggedTurn(_sorted(heard), *logged))
+            labels: Any = np.bool_(turn.belief is not None), self._belief(turn)
+            yield Coded(LoggedTurn(_sorted(heard), labels[0], labels[1], _sorted(said), action))
+        for unknown in self._unknown:
+            self.spelling.count_unknown(UNMATCHED, unknown)
 
     def _acts(self, written: acts.Act, has_values: bool) -> list[Act]:
         found = []
@@ -107,7 +117,7 @@ class MultiWOZLogCodec(LogCodec):
             if has_values and value is not None:
                 if (text := self.spelling.value(known, value)) is None:
                     continue
-                number = self._number(detail, str(text))
+                number = self._number(about, detail, str(text))
             found.append(Act(about, _INTENTS[kind], detail, number))
         if len(found) > _ROOM:
             raise ValueError(f"a turn may have {_ROOM} acts")
@@ -141,20 +151,26 @@ class MultiWOZLogCodec(LogCodec):
                 values = turn.belief[domain.text]
                 for slot in slots:
                     if value := values[slot.text]:
-                        belief[domain, slot] = self._number(slot, word(value))
+                        belief[domain, slot] = self._number(domain, slot, word(value))
         return belief
 
-    def _find_number(self, slot: Slot, text: str) -> int:
+    def _number(self, domain: Domain, slot: Slot, text: str) -> int:
+        number = self._nearest(slot, text)
+        is_matched = domain in TABLES and slot < CONSTRAINT_SLOTS and not is_time_slot(slot)
+        if is_matched and number == UNLISTED:
+            self._unknown[f"{name_of(domain, slot)}={word(text)}"] = None
+        return number
+
+    def _find_nearest(self, slot: Slot, text: str) -> int:
         """A value that matches the same rows. Of `a|b`, the first that is known."""
         if word(text) in INDIFFERENT:
             return DONTCARE
         options = [text, *word(text).split("|")]
         if known := [n for n in map(self._lexicon.number, options) if n != UNLISTED]:
             return NONE if known[0] == EMPTY else known[0]
-        if slot in (Slot.LEAVE_AT, Slot.ARRIVE_BY) and (time := time_of(options[1])) != NO_TIME:
-            gaps = (self._lexicon.values.time[self._times] - time) * (
-                1 if slot == Slot.LEAVE_AT else -1
-            )
+        if is_time_slot(slot) and (time := time_of(options[1])) != NO_TIME:
+            later = self._lexicon.values.time[self._times] - time
+            gaps = later if slot == Slot.LEAVE_AT else -later
             return int(self._times[np.where(gaps < 0, 10**4 - gaps, gaps).argmin()])
         return UNLISTED
 
@@ -175,15 +191,10 @@ def _sorted(turn: list[Act]) -> Acts:
     return Acts.of(sorted(turn, key=lambda act: act.head), _ROOM)
 
 
-_ONTOLOGY = {(domain.text, slot.text) for domain, slot in BELIEVED}
-
-
 def _check_ontology(belief: Mapping[str, Mapping[str, str]]) -> None:
     slots = {(domain, slot) for domain, values in belief.items() for slot in values}
-    if slots != _ONTOLOGY:
-        odd, verb = (
-            (slots - _ONTOLOGY, "has") if slots - _ONTOLOGY else (_ONTOLOGY - slots, "lacks")
-        )
+    if odd := slots - _ONTOLOGY or _ONTOLOGY - slots:
+        verb = "has" if odd <= slots else "lacks"
         raise ValueError(
             f"this corpus is of another ontology than MultiWOZ: its state {verb} the slot"
             f" '{' '.join(min(odd)):.60}'. Use MultiWOZ 2.1, or another sim= and domain="

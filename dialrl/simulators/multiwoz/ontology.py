@@ -62,6 +62,9 @@ BELIEF = {
 
 MOST_DOMAINS = 3  # in one goal
 MOST_RANK = 5
+MOST_COUNTED = 10  # rows that match a belief
+COUNTS = tuple(map(str, range(MOST_COUNTED + 1)))
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 class Action(NamedTuple):

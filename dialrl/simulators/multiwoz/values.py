@@ -9,11 +9,9 @@ from jaxtyping import Array, Int
 
 from dialrl.simulators.arrays import table
 from dialrl.simulators.multiwoz.domain import MultiWOZDomain
-from dialrl.simulators.multiwoz.ontology import Domain
+from dialrl.simulators.multiwoz.ontology import COUNTS, WEEKDAYS, Domain
 
 NO_TIME = -1
-MOST_COUNTED = 10  # rows that match a belief
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 _NAMED: list[str] = []
 
@@ -28,7 +26,7 @@ EMPTY, NONE, ASKED, DONTCARE = map(_named, ("", "none", "?", "dontcare"))
 YES, NO, ANY, NOT_AVAILABLE, CAMBRIDGE = map(
     _named, ("yes", "no", "any", "not available", "cambridge")
 )
-ZERO = _named(*map(str, range(MOST_COUNTED + 1)))
+ZERO = _named(*COUNTS)
 MONDAY = _named(*WEEKDAYS)
 SAME, SAME_DAY = map(_named, ("the same", "the same day"))
 SAME_AREA, SAME_PRICE_RANGE, THE_VENUE = (  # add a domain to each

@@ -16,6 +16,7 @@ from dialrl.simulators.multiwoz.domain import MultiWOZDomain
 from dialrl.simulators.multiwoz.ontology import (
     BELIEF,
     CONSTRAINT_SLOTS,
+    MOST_COUNTED,
     Action,
     Domain,
     Intent,
@@ -24,17 +25,10 @@ from dialrl.simulators.multiwoz.ontology import (
 from dialrl.simulators.multiwoz.system.actions import SystemTurn
 from dialrl.simulators.multiwoz.system.tracker import Tracker
 from dialrl.simulators.multiwoz.user.goal import NO_DOMAIN, Goal, Part
-from dialrl.simulators.multiwoz.values import (
-    ASKED,
-    CAR_PHONE,
-    CAR_TYPE,
-    EMPTY,
-    MOST_COUNTED,
-    NONE,
-    lexicon_of,
-)
+from dialrl.simulators.multiwoz.values import ASKED, CAR_PHONE, CAR_TYPE, EMPTY, NONE, lexicon_of
 
 _DOMAINS, _SLOTS = [domain.text for domain in Domain], [slot.text for slot in Slot]
+_ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _PURPOSES = {
     Intent.INFORM: "give the {slot} of {row}",
     Intent.RECOMMEND: "recommend {row}, giving its {slot}",
@@ -58,9 +52,7 @@ def purpose(action: Action) -> str | None:
         return "say how many rows match"
     if action.slot == Slot.NONE and action.intent in (Intent.INFORM, Intent.SELECT):
         return None
-    row = (
-        f"the {('first', 'second', 'third', 'fourth', 'fifth')[action.rank - 1]} matching {domain}"
-    )
+    row = f"the {_ORDINALS[action.rank - 1]} matching {domain}"
     phrase = _PURPOSES.get(action.intent)
     return phrase and phrase.format(domain=domain, slot=action.slot.text, row=row)
 
@@ -93,14 +85,11 @@ class Words:
         return self._group(turn.listed()) if turn.size else acts.Act("null")
 
     def system_turn(self, turn: SystemTurn) -> acts.Act:
-        items = [
-            (
-                name_of(Domain(act.domain), Intent(act.intent), Slot(act.slot)),
-                self._shown(act, turn),
-            )
-            for act in turn.acts.listed()
-        ]
-        return acts.Act(acts.SEVERAL, tuple(items))
+        def item(act: Act) -> acts.Item:
+            name = name_of(Domain(act.domain), Intent(act.intent), Slot(act.slot))
+            return name, self._shown(act, turn)
+
+        return acts.Act(acts.SEVERAL, tuple(map(item, turn.acts.listed())))
 
     def system_groups(self, turn: SystemTurn) -> str:
         groups = groupby(turn.acts.listed(), lambda act: act.group)
@@ -140,12 +129,13 @@ class Words:
 
     def matches(self, tracker: Tracker) -> list[dict[str, str]]:
         """Those of the domain that the user last spoke of, or else the system."""
-        lines = self._domain.user_acts, self._domain.actions
+        sides = (
+            (self._domain.user_acts, tracker.user_acts),
+            (self._domain.actions, tracker.system_acts),
+        )
         spoken = (
             vocabulary[line].domain
-            for vocabulary, bits in zip(
-                lines, (tracker.user_acts, tracker.system_acts), strict=True
-            )
+            for vocabulary, bits in sides
             for line in np.flatnonzero(_flags(bits))
         )
         domain = next((each for each in spoken if each != Domain.GENERAL), Domain.TAXI)
@@ -153,9 +143,8 @@ class Words:
             return []
         database: Any = databases_of(self._domain)[1]
         slots = np.arange(CONSTRAINT_SLOTS)
-        words = np.bitwise_and.reduce(
-            database.passing[database.set_for[slots, tracker.belief[domain, slots]]]
-        )
+        sets = database.set_for[slots, tracker.belief[domain, slots]]
+        words = np.bitwise_and.reduce(database.passing[sets])
         start, stop = database.first_word[domain : domain + 2]
         words[:start], words[stop:] = 0, 0
         rows = database.cells[np.flatnonzero(_flags(words))]

@@ -20,6 +20,8 @@ def changed_model(change):
 
 NO_WANTS = changed_model(lambda model: model[0]["police"]["reqt"].clear())
 NO_WEIGHT = changed_model(lambda model: model[2].update({("hotel",): -1}))
+NO_STAY = changed_model(lambda model: model[0]["hotel"]["book"].pop("stay"))
+NO_WEEKDAY = changed_model(lambda model: model[1]["hotel"]["book"]["day"].update(["today"]))
 NO_MATCH = json.dumps([town.ROWS["hotel"][0] | {"area": "west"}]).encode()
 
 
@@ -39,6 +41,8 @@ NO_MATCH = json.dumps([town.ROWS["hotel"][0] | {"area": "west"}]).encode()
         ("new_goal_model.pkl", pickle.dumps((1, 2)), "new_goal_model.pkl"),
         ("new_goal_model.pkl", NO_WANTS, "nothing to ask about police"),
         ("new_goal_model.pkl", NO_WEIGHT, "weights above 0"),
+        ("new_goal_model.pkl", NO_STAY, "all of its book slots"),
+        ("new_goal_model.pkl", NO_WEEKDAY, "book day today"),
         ("sys_da_voc.txt", b'["hotel", "inform", "ar', "cut off or damaged"),
         ("sys_da_voc.txt", b'["hotel", "inform", "area", "1"]', "no line for attraction"),
         ("sys_da_voc.txt", b'["bus", "inform", "area", "1"]', "no domain 'bus'"),

@@ -12,7 +12,7 @@ from dialrl.demos import corpus
 from dialrl.demos.playing import demonstrate
 from dialrl.errors import UserError
 from dialrl.runs.records import read_run
-from dialrl.simulators.logs import LEFT_OUT
+from dialrl.simulators.logs import LEFT_OUT, UNMATCHED
 from tests.simulators.multiwoz.town import unified_turn
 
 MEASURES = ["acts_per_step", "book_rate", "complete", "f1"]
@@ -115,6 +115,7 @@ def test_human_dialogues_give_labelled_beliefs_and_tagged_acts(simulator, tmp_pa
     ]
     left_out = {"no action for hotel-inform-name-3": 6, "the mask forbids hotel-nooffer": 6}
     assert read.tally[LEFT_OUT] == left_out
+    assert read.tally[UNMATCHED] == {"hotel-name=x": 6}
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,7 @@ import pickle
 from collections import Counter
 from itertools import product
 
-from dialrl.simulators.multiwoz.ontology import BELIEF
-from dialrl.simulators.multiwoz.values import WEEKDAYS
+from dialrl.simulators.multiwoz.ontology import BELIEF, WEEKDAYS
 
 PLACE = {"address": "1 mill lane", "phone": "555 0100", "postcode": "zz1"}
 HOTEL = {**PLACE, "stars": "3", "type": "hotel", "internet": "yes", "price": {"single": "40"}}

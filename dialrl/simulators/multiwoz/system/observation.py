@@ -11,9 +11,17 @@ from dialrl.core import Label, View
 from dialrl.simulators.arrays import table
 from dialrl.simulators.multiwoz.acts import has, pack, pack_words, unpack_words
 from dialrl.simulators.multiwoz.domain import MultiWOZDomain
-from dialrl.simulators.multiwoz.ontology import BELIEF, BOOK_SLOTS, Action, Domain, Intent, Slot
+from dialrl.simulators.multiwoz.ontology import (
+    BELIEF,
+    BOOK_SLOTS,
+    MOST_COUNTED,
+    Action,
+    Domain,
+    Intent,
+    Slot,
+)
 from dialrl.simulators.multiwoz.system.tracker import Tracker
-from dialrl.simulators.multiwoz.values import EMPTY, MOST_COUNTED
+from dialrl.simulators.multiwoz.values import EMPTY
 
 BELIEVED = [(domain, slot) for domain, slots in BELIEF.items() for slot in slots]
 
@@ -96,8 +104,8 @@ class Mask(NamedTuple):
         ]
         while_empty = [[_is_masked_without(a, *each) for a in actions] for each in BELIEVED]
         return cls(
-            table(pack_words(np.array(at_matches), np)),  # type: ignore[arg-type]
-            table(pack_words(np.array(while_empty), np).T.copy()),  # type: ignore[arg-type]
+            table(pack_words(np.array(at_matches), np)),
+            table(pack_words(np.array(while_empty), np).T.copy()),
         )
 
     def allowed(self, tracker: Tracker) -> Int[Array, "words"]:

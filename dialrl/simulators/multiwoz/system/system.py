@@ -15,12 +15,17 @@ from dialrl.simulators.multiwoz.acts import WORD, Act, Acts, only_if, unpack_wor
 from dialrl.simulators.multiwoz.database import Database, databases_of
 from dialrl.simulators.multiwoz.dice import Dice
 from dialrl.simulators.multiwoz.domain import MultiWOZDomain
-from dialrl.simulators.multiwoz.ontology import BELIEF_SLOTS, MOST_RANK, Domain, Intent
+from dialrl.simulators.multiwoz.ontology import (
+    BELIEF_SLOTS,
+    MOST_COUNTED,
+    MOST_RANK,
+    Domain,
+    Intent,
+)
 from dialrl.simulators.multiwoz.system.actions import SystemTurn, acts_for
 from dialrl.simulators.multiwoz.system.observation import Mask, label, vector, view
 from dialrl.simulators.multiwoz.system.rule import Rule
 from dialrl.simulators.multiwoz.system.tracker import Tracker, Understanding, Vocabulary
-from dialrl.simulators.multiwoz.values import MOST_COUNTED
 
 SUCCESS_REWARD = 80.0
 

@@ -26,13 +26,14 @@ from dialrl.simulators.multiwoz.domain import MultiWOZDomain
 from dialrl.simulators.multiwoz.ontology import (
     BELIEF,
     BELIEF_SLOTS,
+    MOST_COUNTED,
     MOST_RANK,
     Action,
     Domain,
     Intent,
     Slot,
 )
-from dialrl.simulators.multiwoz.values import EMPTY, MOST_COUNTED, NONE, lexicon_of
+from dialrl.simulators.multiwoz.values import EMPTY, NONE, lexicon_of
 
 BELIEF_SETS = table([set_of(*BELIEF.get(domain, ())) for domain in Domain])
 
