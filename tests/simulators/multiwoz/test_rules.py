@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from dialrl import testing
+from dialrl.backend.draws import Draws, fold
 from dialrl.simulators.multiwoz.acts import lowest
 from dialrl.simulators.multiwoz.dice import Taxi
 from dialrl.simulators.multiwoz.ontology import VENUES, Domain, Intent, Slot
@@ -210,3 +211,24 @@ def test_the_evaluator_scores_the_same_dialogues_however_many_it_plays(simulator
     few, many = (evaluate(simulator, Random(), count, seed=0) for count in (300, 1000))
     jax.tree.map(lambda a, b: np.testing.assert_array_equal(a, b[:300]), few, many)
     assert (many.measures["acts_per_step"] == 1).all()
+
+
+@pytest.mark.slow
+def test_a_gpus_code_path_plays_the_same_dialogues(simulator):
+    """There every branch runs for every dialogue, and no loop may then go on for ever."""
+    noisy, keys = simulator.with_noise(0.2, 0.2), fold(KEY, np.arange(64))
+
+    def dialogue(key):
+        def turn(number, state):
+            draws = Draws(fold(key, number))
+            action = draws.chance(np.full(noisy.spec.actions, 0.1))
+            return noisy.play(state, noisy.system.resolve(state.tracker, action, key), draws.key())[
+                0
+            ]
+
+        return jax.lax.fori_loop(0, 21, turn, noisy.reset(key))
+
+    together = jax.jit(jax.vmap(dialogue))(keys)
+    one_by_one = jax.lax.map(dialogue, keys)
+    jax.tree.map(np.testing.assert_array_equal, together, one_by_one)
+    assert together.done.all()

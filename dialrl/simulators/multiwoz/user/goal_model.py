@@ -155,7 +155,9 @@ class GoalModel(NamedTuple):
 
         part = self._blank_part()._replace(domain=domain, wanted=wanted, order=order)
         part = when((wanted | book) != 0, fill_in, part)
-        return part, (part.domain == domain) & ((part.wanted | book) != 0)
+        will_do = (part.domain == domain) & ((part.wanted | book) != 0)
+        # Under `vmap`, a goal with fewer domains than another draws parts that it throws away.
+        return part, will_do | (domain == NO_DOMAIN)
 
     def _draw_values(
         self, database: Database, domain: Index, slots: Set, draws: Draws
