@@ -157,7 +157,12 @@ GROUPS = {
     ],
     "eval_multiwoz": [
         *_eval("algo=handcrafted sim=multiwoz", 400_000, "multiwoz_rule", compared=False),
-        _call("multiwoz", "MultiWOZ with its observations", compared=False),
+        _call(
+            "multiwoz",
+            "MultiWOZ with its observations",
+            before=("scripts.bench.calls multiwoz",),
+            compared=False,
+        ),
     ],
     "drqn": [_train("drqn", _MOVIES)],
     "hybrid": [_train("hybrid", _MOVIES, out="hybrid"), Case("inspect checkpoint=hybrid out=OUT")],
