@@ -6,5 +6,5 @@ defaults:
   - _self_
 
 name: a2c_er
-epsilon_start: ${by_sim:{paper:0.3,benchmark:0.5,tcbot:0.0}}
-entropy_weight: ${by_sim:{paper:0.001,tcbot:0.003}}
+epsilon_start: ${by_sim:{paper:0.3,benchmark:0.5,tcbot:0.0,multiwoz:0.0}}
+entropy_weight: ${by_sim:{paper:0.001,tcbot:0.003,multiwoz:0.0}}

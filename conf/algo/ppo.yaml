@@ -2,27 +2,28 @@
 defaults:
   - shared/neural@_here_
   - shared/softmax@_here_
+  - shared/steadying@_here_
   - shared/sets@_here_
   - shared/rule_start@_here_
   - _self_
 
 name: ppo
 hidden: ${by_sim:{paper:[130,50],tcbot:[128],multiwoz:[32,32]}}
-learning_rate: ${by_sim:{paper:0.003,tcbot:0.002}}
-discount: ${by_sim:{paper:0.99,tcbot:1.0}}
+learning_rate: ${by_sim:{paper:0.003,tcbot:0.002,multiwoz:0.004}}
+discount: ${by_sim:{paper:0.99,tcbot:1.0,multiwoz:0.98}}
 epsilon_start: 0.0
-update_every: ${by_sim:{paper:20,tcbot:16,multiwoz:100}}
-epochs: ${by_sim:{paper:6,tcbot:2,multiwoz:4}} # passes over the turns of each update
-minibatch_turns: 128 # in each step of the optimiser
+update_every: ${by_sim:{paper:20,tcbot:16,multiwoz:200}}
+rate_halving: ${by_sim:{paper:1000.0,tcbot:10000.0,multiwoz:40000.0}}
+act_cost_dialogues: ${by_sim:{paper:1,multiwoz:80000}}
+epochs: ${by_sim:{paper:6,tcbot:2,multiwoz:2}} # passes over the turns of each update
+minibatch_turns: ${by_sim:{paper:128,multiwoz:256}} # in each step of the optimiser
 clip_range: 0.2 # nothing is gained by moving a ratio further than this from 1
-gae_lambda: ${by_sim:{paper:0.5,tcbot:0.8}} # 0 takes the TD error as the advantage, 1 the return
-critic_lambda: ${by_sim:{paper:0.8,tcbot:1.0}} # likewise for the critic's target
+gae_lambda: ${by_sim:{paper:0.5,tcbot:0.8,multiwoz:0.0}} # 0 takes the TD error as the advantage, 1 the return
+critic_lambda: ${by_sim:{paper:0.8,tcbot:1.0,multiwoz:0.5}} # likewise for the critic's target
 normalise_advantages: false # to a mean of 0 and a deviation of 1 in each update
-entropy_weight: ${by_sim:{paper:0.002,tcbot:0.003}} # of the policy's entropy, as a bonus
+entropy_weight: ${by_sim:{paper:0.002,tcbot:0.003,multiwoz:0.0}} # of the policy's entropy, as a bonus
 critic_weight: 1.0 # of the squared error
 optimiser: adam # or `rmsprop`
-# After n dialogues, each step is divided by 1 + n / this. null keeps the rate as it is.
-rate_halving: ${by_sim:{paper:1000.0,tcbot:10000.0,multiwoz:10000.0}}
 critic_hidden: null # the layers of a network for the critic alone; null shares the policy's
 critic_learning_rate: 0.001 # Adam's, for that network
 
@@ -36,6 +37,5 @@ limits:
   entropy_weight: float [0, inf)
   critic_weight: float [0, inf)
   optimiser: one of adam, rmsprop
-  rate_halving: float (0, inf) or null
   critic_hidden: ints [1, 4096] or null
   critic_learning_rate: float (0, inf); if critic_hidden is not null

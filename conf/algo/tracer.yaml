@@ -6,5 +6,5 @@ defaults:
 
 name: tracer
 # The benchmark has no TRACER, so it has the paper's values too.
-hidden: ${by_sim:{paper:[130,50],tcbot:[128]}}
-epsilon_start: ${by_sim:{paper:0.3,tcbot:0.0}}
+hidden: ${by_sim:{paper:[130,50],tcbot:[128],multiwoz:[32,32]}}
+epsilon_start: ${by_sim:{paper:0.3,tcbot:0.0,multiwoz:0.0}}

@@ -1,6 +1,5 @@
 """The advantage actor-critic, on fresh dialogues or with experience replay (Su et al., 2017)."""
 
-import jax
 import optax
 
 from dialrl.agents.actor_critic import ActorCritic
@@ -8,7 +7,7 @@ from dialrl.agents.distributions import distribution
 from dialrl.agents.parts.networks import Network
 from dialrl.agents.parts.packing import Batch, Turns
 from dialrl.agents.parts.sparse import Outputs, Terms
-from dialrl.agents.returns import discounted_sum
+from dialrl.agents.returns import discounted_sum, lambda_return, td_errors
 from dialrl.agents.softmax_agent import Model
 from dialrl.agents.tracer import TRACER
 from dialrl.core import Statistics, static
@@ -19,16 +18,20 @@ class A2C(ActorCritic, kw_only=True):
 
     reduction: str = static()
     gae_lambda: float
+    critic_lambda: float | None = None
 
     def terms(self, now: Outputs, _: Outputs | None, turns: Turns) -> tuple[Terms, Terms]:
         """Each turn's loss, and its statistics."""
         timeline, reward, value = turns.timeline, self.scaled(turns.reward), now["critic"][:, 0]
         policy = distribution(self, now["policy"], turns.legal)
-        td_error = jax.lax.stop_gradient(reward + self.discount * timeline.following(value) - value)
+        td_error = td_errors(reward, value, timeline, self.discount)
         advantage = discounted_sum(td_error, timeline, self.discount * self.gae_lambda)
         gain = advantage * policy.log_prob(turns.action)
-        critic_loss = (discounted_sum(reward, timeline, self.discount) - value) ** 2
-        loss, statistics = self.other_losses(policy, critic_loss)
+        if self.critic_lambda is None:
+            returns = discounted_sum(reward, timeline, self.discount)
+        else:
+            returns = lambda_return(value, td_error, timeline, self.discount * self.critic_lambda)
+        loss, statistics = self.other_losses(policy, (returns - value) ** 2)
         return {"loss": loss - gain}, statistics
 
     def gradient(self, model: Model, batch: Batch) -> tuple[Network, Statistics]:

@@ -3,6 +3,7 @@
 Losses use only these methods, so each is written once for both kinds of simulator.
 """
 
+import math
 from typing import Self
 
 import jax
@@ -11,7 +12,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Shaped
 
 from dialrl.agents import losses
 from dialrl.agents.losses import PerTurn, Scores
-from dialrl.agents.parts.exploration import greedy, with_exploration
+from dialrl.agents.parts.exploration import greedy
 from dialrl.backend.draws import Draws, Key
 from dialrl.core import Agent
 
@@ -37,8 +38,8 @@ class Distribution:
         """1 for each action taken, and 0 for the rest."""
         raise NotImplementedError
 
-    def with_exploration(self, preferred: Scores, share: Share) -> Scores:
-        """These probabilities, with a share of them spread over the legal actions."""
+    def uninformed(self, share: Share = 1.0) -> Scores:
+        """A share of the probabilities of a random policy, which treats legal actions alike."""
         raise NotImplementedError
 
     def draw(self, probabilities: Float[Array, "actions"], key: Key) -> Action:
@@ -58,9 +59,17 @@ class Distribution:
         """KL(self || other)."""
         raise NotImplementedError
 
-    def cross_entropy(self, action: Action, smoothing: Share) -> PerTurn:
-        """With a smoothed label. An action that the mask forbids teaches nothing."""
+    def cross_entropy(self, probabilities: Scores) -> PerTurn:
+        """The mean of -log pi over draws from these probabilities."""
         raise NotImplementedError
+
+    def with_exploration(self, preferred: Scores, share: Share) -> Scores:
+        """These probabilities, with a share given to the `uninformed` ones."""
+        return (1 - share) * preferred + self.uninformed(share)
+
+    def imitation_loss(self, action: Action, smoothing: Share) -> PerTurn:
+        """With a smoothed label. An action that the mask forbids teaches nothing."""
+        return self.cross_entropy(self.with_exploration(self.flags(action), smoothing))
 
     def agreement(self, action: Action) -> PerTurn:
         """The F1 of the likeliest choice against this one: for single actions, 1 or 0."""
@@ -84,8 +93,8 @@ class OneAction(Distribution):
     def flags(self, action: Action) -> Scores:
         return jax.nn.one_hot(action, self.legal.shape[-1])
 
-    def with_exploration(self, preferred: Scores, share: Share) -> Scores:
-        return with_exploration(preferred, self.legal, share)
+    def uninformed(self, share: Share = 1.0) -> Scores:
+        return share * self.legal / self.legal.sum(-1, keepdims=True)
 
     def draw(self, probabilities: Float[Array, "actions"], key: Key) -> Action:
         return Draws(key).weighted(probabilities)
@@ -102,8 +111,11 @@ class OneAction(Distribution):
     def divergence(self, other: Self) -> PerTurn:
         return losses.divergence(self.log_pi, other.log_pi)
 
-    def cross_entropy(self, action: Action, smoothing: Share) -> PerTurn:
-        return losses.cross_entropy(self.log_pi, action, self.legal, smoothing)
+    def cross_entropy(self, probabilities: Scores) -> PerTurn:
+        return -jnp.where(self.legal, probabilities * self.log_pi, 0).sum(-1)
+
+    def imitation_loss(self, action: Action, smoothing: Share) -> PerTurn:
+        return super().imitation_loss(action, smoothing) * losses.chosen(self.legal, action)
 
 
 class ActionSet(Distribution):
@@ -122,34 +134,33 @@ class ActionSet(Distribution):
     def flags(self, action: Action) -> Scores:
         return jnp.where(self.legal & (action != 0), 1.0, 0.0).astype(self.logits.dtype)
 
-    def with_exploration(self, preferred: Scores, share: Share) -> Scores:
-        """About one action is added at random. Even odds for each would say half of them."""
-        evenly = self.legal / (self.legal.sum(-1, keepdims=True) + 1)
-        return (1 - share) * preferred + share * evenly
+    def uninformed(self, share: Share = 1.0) -> Scores:
+        return share * self.legal / (1 + math.exp(-uninformed_logit(self.legal.shape[-1])))
 
     def draw(self, probabilities: Float[Array, "actions"], key: Key) -> Action:
         return Draws(key).chance(probabilities)
 
     def log_prob(self, action: Action) -> PerTurn:
-        return self._expected_log(self.flags(action))
+        return -self.cross_entropy(self.flags(action))
 
     def log_behaviour(self, probabilities: Scores, action: Action) -> PerTurn:
         return jnp.log(jnp.where(action, probabilities, 1 - probabilities)).sum(-1)
 
     def entropy(self) -> PerTurn:
-        return -self._expected_log(self.probabilities())
+        return self.cross_entropy(self.probabilities())
 
     def divergence(self, other: Self) -> PerTurn:
         # Subtracted action by action: the two sums are large beside their difference.
         each = self.probabilities() * (self.logits - other.logits)
         return (each + other._normaliser - self._normaliser).sum(-1, where=self.legal)
 
-    def cross_entropy(self, action: Action, smoothing: Share) -> PerTurn:
-        return -self._expected_log(self.with_exploration(self.flags(action), smoothing))
+    def cross_entropy(self, probabilities: Scores) -> PerTurn:
+        return (self._normaliser - probabilities * self.logits).sum(-1, where=self.legal)
 
-    def _expected_log(self, chances: Scores) -> PerTurn:
-        """The mean log-probability of a set whose actions are taken with these chances."""
-        return (chances * self.logits - self._normaliser).sum(-1, where=self.legal)
+
+def uninformed_logit(actions: int) -> float:
+    """A random set holds about the square root of their number. Even odds would say half."""
+    return -math.log(actions) / 2
 
 
 def distribution(agent: Agent, logits: Scores, legal: Legal) -> Distribution:

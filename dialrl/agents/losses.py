@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PyTree
 
-from dialrl.agents.parts.exploration import greedy, with_exploration
+from dialrl.agents.parts.exploration import greedy
 
 Scores = Float[Array, "*turns actions"]
 PerTurn = Float[Array, "*turns"]
@@ -33,20 +33,6 @@ def entropy(log_pi: Scores) -> PerTurn:
 def divergence(log_average: Scores, log_pi: Scores) -> PerTurn:
     """KL(average || pi)."""
     return (jnp.exp(log_average) * (log_average - log_pi)).sum(-1)
-
-
-def cross_entropy(
-    log_pi: Scores,
-    action: Int[Array, "*turns"],
-    legal: Bool[Array, "*turns actions"],
-    smoothing: Float[ArrayLike, ""],
-) -> PerTurn:
-    """With a label whose share `smoothing` is spread over the legal actions.
-
-    An action that the mask forbids teaches nothing.
-    """
-    label = with_exploration(jax.nn.one_hot(action, legal.shape[-1]), legal, smoothing)
-    return -jnp.where(legal, label * log_pi, 0).sum(-1) * chosen(legal, action)
 
 
 def double_q_target(

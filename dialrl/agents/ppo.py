@@ -16,7 +16,7 @@ from dialrl.agents.parts.imitation import SupervisedLoss
 from dialrl.agents.parts.networks import Network, clipped, dense, features, new_network
 from dialrl.agents.parts.packing import Batch, Turns
 from dialrl.agents.parts.sparse import Outputs
-from dialrl.agents.returns import discounted_sum
+from dialrl.agents.returns import discounted_sum, lambda_return, td_errors
 from dialrl.agents.softmax_agent import Learner, Model
 from dialrl.backend.draws import Draws, Key, fold
 from dialrl.core import Dialogues, Observation, Statistics, Views, static
@@ -43,7 +43,6 @@ class PPO(ActorCritic, kw_only=True):
     critic_lambda: float
     normalise_advantages: bool = static()
     optimiser: str = static()
-    rate_halving: float | None
     critic_hidden: tuple[int, ...] | None = static()
     critic_learning_rate: float
 
@@ -98,11 +97,11 @@ class PPO(ActorCritic, kw_only=True):
         def add_chunk(found: Targets, turns: Turns) -> Targets:
             now, timeline = self.outputs(weights, turns.views), turns.timeline
             policy, value = distribution(self, now["policy"], turns.legal), now["critic"][:, 0]
-            td_error = self.scaled(turns.reward) + self.discount * timeline.following(value) - value
+            td_error = td_errors(self.scaled(turns.reward), value, timeline, self.discount)
             chunk = Targets(
                 policy.log_behaviour(turns.extras, turns.action),
                 discounted_sum(td_error, timeline, self.discount * self.gae_lambda),
-                value + discounted_sum(td_error, timeline, self.discount * self.critic_lambda),
+                lambda_return(value, td_error, timeline, self.discount * self.critic_lambda),
             )
             rows = jnp.where(timeline.mask, turns.dialogue * steps + timeline.step, size)
             return jax.tree.map(lambda all_, new: all_.at[rows].set(new, mode="drop"), found, chunk)
@@ -125,18 +124,17 @@ class PPO(ActorCritic, kw_only=True):
         self, learner: Learner, fresh: Dialogues, dialogues_seen: Int[Array, ""], key: Key
     ) -> tuple[Learner, Statistics]:
         """Each pass shuffles the turns. Its last minibatch is filled up from its first."""
-        agent, targets = self, self.targets(learner.model.weights, fresh)
+        agent, targets = self.scheduled(dialogues_seen), self.targets(learner.model.weights, fresh)
         if self.normalise_advantages:  # an action's cost keeps its size beside them
             advantage, real = targets.advantage, fresh.mask.ravel()
             scale = 1 / jnp.maximum(advantage.std(where=real), _LEAST_DEVIATION)
             targets = targets._replace(advantage=scale * (advantage - advantage.mean(where=real)))
-            agent = self.replace(act_cost=scale * self.act_cost)
+            agent = agent.replace(act_cost=scale * agent.act_cost)
         padded = Observation(fresh.views, fresh.legal), fresh.action
         turns = jax.tree.map(lambda field: jax.lax.collapse(field, 0, 2), padded)
         turns += (targets,)
         played, supervised = fresh.mask.sum(), self.supervised_loss(learner)
         steps = -(-played // self.minibatch_turns)
-        slowing = 1 if self.rate_halving is None else 1 / (1 + dialogues_seen / self.rate_halving)
 
         @jax.jit  # `eval_shape` and the loop then share one trace
         def descend(model: Model, rows: Int[Array, "turns"], key: Key) -> tuple[Model, Statistics]:
@@ -147,9 +145,7 @@ class PPO(ActorCritic, kw_only=True):
                 # Its weight is beside a sum over a dialogue's turns, and `loss` is their mean.
                 gradient = optax.tree.add_scale(gradient, len(fresh.mask) / played, more)
                 statistics |= fit
-            change, optimiser = self.new_optimiser().update(gradient, model.optimiser)
-            weights = optax.tree.add_scale(model.weights, slowing, change)
-            return Model(weights, optimiser, None), statistics
+            return agent.step(model, gradient), statistics
 
         def one_pass(epoch: Array, carry: tuple) -> tuple:
             draws = Draws(fold(key, epoch))

@@ -5,6 +5,7 @@ Each is a weighted sum over the rest of a dialogue, so none needs a loop over tu
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
@@ -42,6 +43,25 @@ def discounted_sum(
     """Of rewards, equation 4's off-policy return; of TD errors, a generalised advantage."""
     decay = jnp.asarray(discount) ** np.arange(timeline.horizon)
     return (timeline.ahead(values) * onward * decay).sum(1)
+
+
+def td_errors(reward: PerTurn, value: PerTurn, timeline: Timeline, discount: Rate) -> PerTurn:
+    """They carry no gradient."""
+    return jax.lax.stop_gradient(reward + discount * timeline.following(value) - value)
+
+
+def lambda_return(
+    value: PerTurn,
+    td_error: PerTurn,
+    timeline: Timeline,
+    decay: Rate,
+    onward: Float[ArrayLike, "..."] = 1.0,
+) -> PerTurn:
+    """A critic's target; with clipped weights, V-trace's (Espeholt et al., 2018).
+
+    `decay` is the discount times lambda.
+    """
+    return jax.lax.stop_gradient(value) + discounted_sum(td_error, timeline, decay, onward)
 
 
 def retrace(

@@ -1,7 +1,6 @@
 """What the policy-gradient agents share: a softmax policy, and replay of whole dialogues."""
 
-import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +8,7 @@ import optax
 from jaxtyping import Array, Bool, Float, Int
 
 from dialrl.agents import losses
-from dialrl.agents.distributions import Action, Distribution, distribution
+from dialrl.agents.distributions import Action, Distribution, distribution, uninformed_logit
 from dialrl.agents.parts import shared_network, sizes
 from dialrl.agents.parts.exploration import annealed
 from dialrl.agents.parts.imitation import Pool, SupervisedLoss
@@ -66,6 +65,7 @@ class SoftmaxAgent(Agent, kw_only=True):
 
     share_weights: bool = static(default=False)
     act_cost: float = 0.0
+    act_cost_dialogues: int = 1
 
     replay: int = static(default=0)  # 0 learns from fresh dialogues only
     minibatch: int = static(default=0)
@@ -96,6 +96,11 @@ class SoftmaxAgent(Agent, kw_only=True):
         change, optimiser = self.new_optimiser().update(gradient, model.optimiser)
         weights = optax.apply_updates(model.weights, change)
         return model._replace(weights=weights, optimiser=optimiser)
+
+    def scheduled(self, dialogues_seen: Int[Array, ""]) -> Self:
+        """The agent with the rates that hold after so many dialogues."""
+        cost = annealed(0.0, self.act_cost, self.act_cost_dialogues, dialogues_seen)
+        return self.replace(act_cost=cost)
 
     def new_optimiser(self) -> optax.GradientTransformation:
         return clipped(optax.adam(self.learning_rate), self.max_gradient_norm)
@@ -129,8 +134,8 @@ class SoftmaxAgent(Agent, kw_only=True):
             weights = shared_network.new_network(draws, self.spec, self.hidden, *settings)
         else:
             weights = new_network(draws, (*self.spec.view("belief").shape, *self.hidden), *settings)
-        if self.spec.action_shape:  # of n actions it first takes about the square root, not half
-            weights["policy"]["bias"] -= math.log(self.spec.actions) / 2
+        if self.spec.action_shape:
+            weights["policy"]["bias"] += uninformed_logit(self.spec.actions)
         return weights
 
     def init(self, key: Key) -> Learner:
@@ -226,15 +231,15 @@ class SoftmaxAgent(Agent, kw_only=True):
         else:
             batch = Batch(replay.dialogues, replay.pick(fold(key, 0), self.minibatch))
 
-        supervised = self.supervised_loss(learner)
+        agent, supervised = self.scheduled(dialogues_seen), self.supervised_loss(learner)
 
         @jax.jit  # `eval_shape` and `cond` then share one trace
         def update(model: Model) -> tuple[Model, Statistics]:
-            gradient, statistics = self.gradient(model, batch)
+            gradient, statistics = agent.gradient(model, batch)
             if supervised is not None:  # equation 8 of Su et al., outside any trust region
                 more, fit = supervised.gradient(self, model.weights, fold(key, 1))
                 gradient, statistics = optax.tree.add(gradient, more), statistics | fit
-            return self.step(model, gradient), statistics
+            return agent.step(model, gradient), statistics
 
         if replay is None:
             model, statistics = update(learner.model)

@@ -17,7 +17,7 @@ from dialrl.agents.losses import PerTurn, Scores
 from dialrl.agents.parts.networks import Network, dense, features
 from dialrl.agents.parts.packing import Batch, Turns
 from dialrl.agents.parts.sparse import Outputs, Terms
-from dialrl.agents.returns import discounted_sum
+from dialrl.agents.returns import discounted_sum, lambda_return, td_errors
 from dialrl.agents.softmax_agent import Model
 from dialrl.core import Observation, Statistics, static
 
@@ -37,6 +37,7 @@ class TRACER(ActorCritic, kw_only=True):
 
     reduction: str = static()
     gae_lambda: float = 0.0
+    critic_lambda: float | None = None
 
     trust_region: bool = static()
     trust_bound: float
@@ -47,14 +48,15 @@ class TRACER(ActorCritic, kw_only=True):
     ) -> Objectives:
         timeline, reward, value = turns.timeline, self.scaled(turns.reward), critic[:, 0]
         rho, statistics = self.importance(policy, turns)
-        returns = discounted_sum(reward, timeline, self.discount, rho.onward)  # equation 4
-        td_error = jax.lax.stop_gradient(reward + self.discount * timeline.following(value) - value)
+        td_error = td_errors(reward, value, timeline, self.discount)
         advantage = discounted_sum(td_error, timeline, self.discount * self.gae_lambda, rho.onward)
-        return Objectives(
-            gain=rho.step * advantage * policy.log_prob(turns.action),  # equation 5
-            critic_loss=rho.prefix * (returns - value) ** 2,  # equation 3
-            statistics=statistics,
-        )
+        gain = rho.step * advantage * policy.log_prob(turns.action)  # equation 5
+        if self.critic_lambda is None:
+            returns = discounted_sum(reward, timeline, self.discount, rho.onward)  # equation 4
+            return Objectives(gain, rho.prefix * (returns - value) ** 2, statistics)  # equation 3
+        decay = self.discount * self.critic_lambda
+        returns = lambda_return(value, td_error, timeline, decay, rho.onward)
+        return Objectives(gain, rho.step * (returns - value) ** 2, statistics)
 
     def terms(self, now: Outputs, average: Outputs | None, turns: Turns) -> tuple[Terms, Terms]:
         """Each turn's terms whose gradients are needed apart, and its statistics."""

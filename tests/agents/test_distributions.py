@@ -52,10 +52,10 @@ def test_sets_are_drawn_as_often_as_their_stored_probability_says():
 
 def test_a_forbidden_action_in_a_label_teaches_nothing():
     def loss(logits, label):
-        return ActionSet(logits, LEGAL).cross_entropy(label, 0.2)
+        return ActionSet(logits, LEGAL).imitation_loss(label, 0.2)
 
     gradient = jax.jit(jax.grad(loss))(LOGITS, np.array([True, True, False, False]))
-    smoothed = 0.8 * np.array([1, 0, 0, 0]) + 0.2 / 4
+    smoothed = 0.8 * np.array([1, 0, 0, 0]) + 0.2 / (1 + np.sqrt(4))
     np.testing.assert_allclose(gradient, LEGAL * (1 / (1 + np.exp(-LOGITS)) - smoothed), atol=1e-6)
 
 

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dialrl.agents import losses
+from dialrl.agents.distributions import OneAction
 from dialrl.agents.parts.exploration import annealed, epsilon_greedy
 from dialrl.agents.parts.networks import duelling
 
@@ -70,7 +71,7 @@ def test_projection_is_right_when_k_squared_leaves_the_range_of_floats(size):
 
 def test_a_smoothed_label_covers_legal_actions_and_a_forbidden_one_teaches_nothing():
     log_pi = np.log([[1e-30, 0.25, 0.75]] * 2)
-    found = jax.jit(losses.cross_entropy)(log_pi, np.array([1, 0]), np.stack([LEGAL] * 2), 0.2)
+    found = jax.jit(lambda: OneAction(log_pi, LEGAL).imitation_loss(np.array([1, 0]), 0.2))()
     assert found.tolist() == pytest.approx([0.9 * np.log(4) + 0.1 * np.log(4 / 3), 0])
 
 

@@ -1,7 +1,7 @@
 # Keys of every agent that replays whole dialogues.
-replay: ${by_sim:{paper:1000,tcbot:128}} # dialogues kept
-minibatch: ${by_sim:{paper:64,tcbot:32}} # dialogues in each update
-warm_up: ${by_sim:{paper:192,tcbot:64}} # collected before the first update
+replay: ${by_sim:{paper:1000,tcbot:128,multiwoz:256}} # dialogues kept
+minibatch: ${by_sim:{paper:64,tcbot:32,multiwoz:32}} # dialogues in each update
+warm_up: ${by_sim:{paper:192,tcbot:64,multiwoz:32}} # collected before the first update
 warm_up_unit: dialogues # or `turns`, as in PyDial
 
 limits:

@@ -1,5 +1,5 @@
 # Keys of every feed-forward agent.
-hidden: [130, 50] # units in each ReLU layer
+hidden: ${by_sim:{paper:[130,50],multiwoz:[32,32]}} # units in each ReLU layer
 initialiser: glorot # or PyDial's `small` weights, of deviation 0.01
 head_scale: 0.1 # multiplies the initial weights of the output layers
 learning_rate: 0.001 # the optimiser's

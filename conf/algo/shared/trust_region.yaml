@@ -1,6 +1,7 @@
 # Keys of every agent with a trust region.
 trust_region: true # project the policy gradient g, given the gradient k of KL(average || policy)
-trust_bound: 0.01 # xi: the bound on k.g, before Adam rescales it; the other losses go round it
+# xi: the bound on k.g, before Adam rescales it. The other losses go round it.
+trust_bound: ${by_sim:{paper:0.01,multiwoz:1.0}}
 average_rate: 0.02 # alpha: the share of the new weights in the average policy
 
 limits:

@@ -73,7 +73,7 @@ def fit(
 ) -> Statistics:
     """The cross-entropy and the accuracy, which for sets is an F1, as weighted sums."""
     policy = distribution(agent, agent.logits(weights, turns.views), turns.legal)
-    surprise, right = policy.cross_entropy(turns.action, smoothing), policy.agreement(turns.action)
+    surprise, right = policy.imitation_loss(turns.action, smoothing), policy.agreement(turns.action)
     return {"loss": (shares * surprise).sum(), "accuracy": (shares * right).sum()}
 
 

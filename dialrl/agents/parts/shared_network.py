@@ -23,6 +23,9 @@ from dialrl.backend.draws import Draws
 from dialrl.core import Label, Spec, Statistics
 from dialrl.errors import UserError
 
+# A link is one weight where the other path is many, so at one rate it would learn far more slowly.
+_LINK_GAIN = 16
+
 
 class Ties(NamedTuple):
     """Some labels as numbers, equal where the words are."""
@@ -136,7 +139,7 @@ def outputs(network: Network, spec: Spec, view: Float[Array, "*turns entries"]) 
     logits = jax.lax.collapse(jnp.einsum("dah,dht->dat", kernels, hidden), 0, 2)[layout.place]
     # An action also reads its own slot's entries directly, by one weight for each pair of kinds.
     kinds = layout.entries.kind.take(layout.entries_of_action, mode="clip")
-    links = policy["link"][layout.actions.kind[:, None], kinds]
+    links = _LINK_GAIN * policy["link"][layout.actions.kind[:, None], kinds]
     logits += jnp.einsum("ae,aet->at", links, entries[layout.entries_of_action])
     heads = {"policy": logits.T + policy["bias"]}
     if "critic" in network:
