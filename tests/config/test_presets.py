@@ -97,29 +97,29 @@ def test_a_preset_may_refer_to_other_keys_but_a_path_may_not(mine):
 def test_a_target_is_registered_under_its_files_name_and_kept_out_of_the_config(mine, module):
     Path(module).parent.mkdir(exist_ok=True)
     Path(module).write_text("raise RuntimeError('composing imports nothing')")
-    mine("algo/ppo", "_target_: my_code.PPO\nclip: 0.2\nnet: {width: 3}")
-    mine("algo/ppo_tight", "defaults: [ppo, _self_]\nclip: 1e-2")
-    algo = compose("train", {"algo": "ppo_tight", "algo.net.width": 5, "+algo.extra": 1})["algo"]
+    mine("algo/grpo", "_target_: my_code.GRPO\nclip: 0.2\nnet: {width: 3}")
+    mine("algo/grpo_tight", "defaults: [grpo, _self_]\nclip: 1e-2")
+    algo = compose("train", {"algo": "grpo_tight", "algo.net.width": 5, "+algo.extra": 1})["algo"]
     own = {"clip": 0.01, "net": {"width": 5}, "extra": 1}
-    assert algo == {"name": "ppo_tight", "agent": "ppo", **own}
-    assert registry.target_of("algo", "ppo") == "my_code.PPO"
+    assert algo == {"name": "grpo_tight", "agent": "grpo", **own}
+    assert registry.target_of("algo", "grpo") == "my_code.GRPO"
     assert sys.path[-1] == str(Path("mine" if module.startswith("mine") else ".").absolute())
     with pytest.raises(UserError, match=r"Did you mean algo.clip"):
-        compose("train", {"algo": "ppo", "algo.clp": 1})
+        compose("train", {"algo": "grpo", "algo.clp": 1})
 
 
 def test_a_checkpoint_needs_the_preset_of_a_class_but_not_one_that_only_sets_keys(mine, trained):
     mine("algo/wide", "defaults: [tracer, _self_]\nhidden: [9]")
-    mine("algo/any_file", "_target_: my_code.PPO\nname: ppo\nclip: 0.2")
+    mine("algo/any_file", "_target_: my_code.GRPO\nname: grpo\nclip: 0.2")
     path = trained({"algo": "wide"})
     Path("mine/algo/wide.yaml").unlink()
     algo = compose("eval", {"checkpoint": path})["algo"]
     assert (algo["name"], algo["agent"], algo["hidden"]) == ("wide", "tracer", [9])
 
     path = trained({"algo": "any_file", "algo.clip": 0.3})
-    assert compose("eval", {"checkpoint": path})["algo"] == {"name": "ppo", "clip": 0.3}
+    assert compose("eval", {"checkpoint": path})["algo"] == {"name": "grpo", "clip": 0.3}
     Path("mine/algo/any_file.yaml").unlink()
-    with pytest.raises(UserError, match=r"(?s)algo/ppo.yaml.*--config-dir"):
+    with pytest.raises(UserError, match=r"(?s)algo/grpo.yaml.*--config-dir"):
         compose("eval", {"checkpoint": path})
 
 
@@ -222,11 +222,11 @@ def test_eval_never_pairs_a_preset_with_another_domain_unasked(trained):
 
 def test_a_key_that_a_stored_config_lacks_means_what_it_used_to(mine, trained):
     mine(
-        "algo/ppo",
+        "algo/grpo",
         "_target_: a.B\nclip: 0.2\nlayers: 2\nlimits: {clip: 'float [0, 1]; formerly 1'}",
     )
-    path = trained({"algo": "ppo"}, lacking=["algo.clip", "algo.layers"])
-    expected = {"name": "ppo", "clip": 1.0, "layers": 2}
+    path = trained({"algo": "grpo"}, lacking=["algo.clip", "algo.layers"])
+    expected = {"name": "grpo", "clip": 1.0, "layers": 2}
     assert compose("eval", {"checkpoint": path})["algo"] == expected
     assert compose("train", {"init": path})["algo"] == expected
     assert amended(checkpoints.first(path).config, {}, Presets())["algo"] == expected
