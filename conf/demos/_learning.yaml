@@ -5,7 +5,7 @@ algo:
 
 demos:
   use: null # pretrain, replay or both; by default all that the agent can take
-  pretrain_epochs: ${by_sim:{paper:40,multiwoz:15}} # passes over the training part; the best on the validation part is kept
+  pretrain_epochs: ${by_sim:{paper:40,multiwoz:30}} # passes over the training part; the best on the validation part is kept
   pretrain_steps: 50 # the fewest steps in a pass, so that a small corpus is learned too
   pretrain_minibatch: 16 # dialogues in each step of pre-training
   pretrain_learning_rate: ${by_sim:{paper:0.001,multiwoz:0.003}} # Adam's

@@ -4,7 +4,7 @@ noise: 0.0 # the chance that each value a user gives is misheard or missed; Conv
 domain: MultiWOZ
 
 train:
-  dialogues: 30000
+  dialogues: 10000
   test_every: 1000
   test_dialogues: 2000
 

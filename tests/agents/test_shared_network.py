@@ -53,7 +53,9 @@ def test_each_domain_is_read_by_the_same_weights():
         sees = np.array([[entry.domain in (domain, "")] for domain in ("inn", "cafe")])
         hidden += sees * value * row(first, ENTRIES, entry)
     hidden = hidden.clip(0)
-    hidden = (hidden @ second["kernel"] + hidden.mean(0) @ second["context"] + second["bias"]).clip(0)
+    hidden = (hidden @ second["kernel"] + hidden.mean(0) @ second["context"] + second["bias"]).clip(
+        0
+    )
     logits = policy["bias"].copy()
     for n, action in enumerate(ACTIONS):
         logits[n] += hidden[int(action.domain == "cafe")] @ row(policy, ACTIONS, action)
