@@ -35,7 +35,8 @@ def play_tests(
     keys = _test_keys(np.arange(max(dialogues, lanes.count)), seed)
     words, started = lanes.open(keys[: lanes.count]), min(dialogues, lanes.count)
     numbers = np.where(np.arange(lanes.count) < dialogues, np.arange(lanes.count), -1)
-    ends, finished = np.zeros((dialogues, words.shape[1]), np.int32), 0
+    kept, layout = lanes.layout.part("report")[1].part("outcome")  # a set of actions is far longer
+    ends, finished = np.zeros((dialogues, layout.edges[-1]), np.int32), 0
     tick, deadlines = 0, np.full(lanes.count, limit := lanes.simulator.spec.max_steps)
     while True:
         decide(numbers, done := words[:, 0] != 0)
@@ -43,9 +44,9 @@ def play_tests(
             raise endless(lanes.simulator)
         tick += 1
         if len(free := np.flatnonzero(done & (numbers >= 0))):
-            ends[numbers[free]], finished = words[free], finished + len(free)
+            ends[numbers[free]], finished = words[free, kept], finished + len(free)
             if finished == dialogues:
-                return lanes.report(ends).outcome
+                return layout.unpack(ends)
             numbers[free], free = -1, free[: dialogues - started]
             numbers[free] = opened = np.arange(started, started := started + len(free))
             lanes.orders[free], lanes.keys[free] = Order.OPEN, keys[opened]
