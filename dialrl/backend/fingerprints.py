@@ -26,6 +26,7 @@ _LIBRARIES = (
     *("platformdirs", "rapidfuzz", "yaml", "msgpack", "zstandard", "dateutil", "pint"),
 )
 _PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes, range, slice})
+_LONGEST = 1000  # characters of a description in a key, beyond which its digest stands for it
 _IMPORT_NAME = dis.opmap["IMPORT_NAME"]
 
 
@@ -104,7 +105,10 @@ class _Walk:
             return "..."
         self._open.add(id(value))
         try:
-            return f"{self._name(type(value))}({self._content(value)})"
+            kind, content = self._name(type(value)), self._content(value)
+            # Each level of nesting quotes the text again, which doubles its backslashes.
+            is_long = self._stop_outside and len(content) > _LONGEST
+            return f"{kind}({_digest([content]) if is_long else content})"
         except Exception as error:  # a user's object may raise when it is looked at
             if self._stop_outside:
                 raise _Outside from error

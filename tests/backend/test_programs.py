@@ -257,3 +257,13 @@ def test_programs_keep_to_32_bits_where_jax_is_set_to_64():
     with jax.enable_x64(True):
         result = cached_jit(lambda x, y: x * y + jnp.ones(2))(np.ones(2), 2.0)
     assert (result.dtype, result.tolist()) == (np.float32, [3, 3])
+
+
+def test_a_deeply_nested_value_has_a_key_that_tells_it_from_others():
+    """Quoted afresh at each level, its description would have 2 ** 60 characters."""
+    keys = set()
+    for value in ("it's", "its"):
+        for _ in range(60):
+            value = (value, ())
+        keys.add(cache_key(value))
+    assert len(keys - {None}) == 2
