@@ -1,5 +1,5 @@
 # @package _global_
 # PPO uses a dialogue for one update only, so it plays many more than the agents with a replay.
 train:
-  dialogues: 300000
+  dialogues: 240000
   test_every: 10000

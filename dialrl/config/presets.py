@@ -139,7 +139,8 @@ class Presets:
         )
         files, after = self.options(_PUBLISHED), {}
         if algo and sim and (pair := f"{_preset(algo[-1])}_{_preset(sim[0])}") in files:
-            after[algo[-1].name] = pair
+            tuned = [x for x in layers if x.name == f"pairs/{pair}" and not _is_users(x)]
+            after[(tuned or algo)[-1].name] = pair
         elif (name := _preset(_lineage(layers, "algo")[-1])) not in registry.FIXED_POLICIES:
             pairs = [file.rpartition("_")[::2] for file in files if "_" in file]
             known = "; ".join(
