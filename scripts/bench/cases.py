@@ -164,6 +164,23 @@ GROUPS = {
             compared=False,
         ),
     ],
+    "convlab_ppo": [
+        _train(
+            "ppo",
+            "sim=multiwoz setting=published demos=multiwoz demos.use=pretrain train.dialogues=0",
+            caches=COLD,
+            out="supervised",
+            compared=False,
+        ),
+        Case(
+            "train init=supervised demos=none train.dialogues=10000 train.test_every=10000"
+            " train.test_dialogues=100 out=OUT",
+            original="multiwoz_ppo",
+            compared=False,
+            title="From there, 10,000 dialogues of `ppo` at ConvLab-3's settings",
+        ),
+    ],
+    "ppo_multiwoz": [_train("ppo", "sim=multiwoz", caches=COLD, compared=False)],
     "drqn": [_train("drqn", _MOVIES)],
     "hybrid": [_train("hybrid", _MOVIES, out="hybrid"), Case("inspect checkpoint=hybrid out=OUT")],
     "demonstrations": [
