@@ -18,7 +18,7 @@ from dialrl.acts import Record, reading
 from dialrl.backend.caches import Cache
 from dialrl.backend.fingerprints import cache_key
 from dialrl.backend.programs import cached_jit
-from dialrl.core import Observation, Simulator, System, Views
+from dialrl.core import Observation, Simulator, System
 from dialrl.demos import jsonl
 from dialrl.demos.archives import files_under, is_archive
 from dialrl.demos.examples import FEWEST_DIALOGUES, Examples, joined
@@ -158,7 +158,7 @@ def _why(tally: Tally, heading: str) -> str:
     return f" {heading}: {commonest(tally[heading])}." if tally[heading] else ""
 
 
-def views_of(records: list[Record], simulator: Simulator, views: tuple[str, ...]) -> Views:
+def views_of(records: list[Record], simulator: Simulator, views: tuple[str, ...]) -> PyTree:
     """What the system would have seen on each of their turns."""
     return _replay(_codec(simulator, records, Tally()), records, views)[0].views
 
