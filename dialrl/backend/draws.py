@@ -84,5 +84,6 @@ class Draws:
         weights = jnp.asarray(weights, jnp.float32)
         # A long running sum is rounded in blocks, so it may rise even at a weight of 0.
         reached = jnp.where(weights > 0, jnp.cumsum(weights), 0)
-        is_short = reached < self.uniform() * reached.max()
+        # As integers, since `one_by_one` cannot compile a long maximum of floats.
+        is_short = reached < self.uniform() * reached.view(jnp.int32).max().view(jnp.float32)
         return jnp.where(is_short, len(weights), jnp.arange(len(weights), dtype=jnp.int32)).min()

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from dialrl.backend.draws import Draws, fold, seed_key
+from dialrl.backend.native import one_by_one
 
 COUNT = 100_000
 UNLIKELY = 1e-3
@@ -57,3 +58,8 @@ def test_below_reaches_every_number_under_its_bound():
 
 def test_keys_do_not_collide():
     assert len(np.unique(over_keys(Draws.key), axis=0)) == COUNT
+
+
+def test_a_draw_among_a_large_tables_names_compiles_among_the_rules():
+    draw = one_by_one(lambda key, weights: Draws(key).weighted(weights))
+    assert jax.jit(draw)(seed_key(0)[None], np.arange(7169)[None] == 5000) == 5000
