@@ -43,7 +43,11 @@ def main(folder):
         sys.exit("These tasks or seeds are not those of the other shipped agents. Run them all.")
     origin["algos"] = shipped["algos"] | origin["algos"]
     with SCORES_FILE.open(encoding="utf-8", newline="") as lines:
-        rows = [row for row in csv.DictReader(lines) if row["algo"] in kept]
+        rows = [
+            row | {key: json.loads(row[key]) for key in COLUMNS}
+            for row in csv.DictReader(lines)
+            if row["algo"] in kept
+        ]
     ORIGIN_FILE.write_text(json.dumps(origin, indent=1) + "\n")
     rows += [
         {"algo": run.summary["algo"], "domain": run.summary["domain"]["name"]}

@@ -1,14 +1,16 @@
 # Q-learning with one small network for all slots. See docs/reference/algorithms/slotq.md.
 # Values and rewards are in successes: 1 is what a success pays.
 name: slotq
-goal_filter: true # whether it also reads a Bayesian belief about the whole goal
+goal_filter: true # whether it also reads a Bayesian belief about the user's whole goal
 slot_units: 32 # in each of the two layers that read one slot
 context_units: 64 # in each of the two layers that read the whole dialogue
 deep_scale: 0.35 # multiplies the hidden layers' part of an advantage
 linear_scale: 1.5 # multiplies the linear shortcuts from the features to the Q-values
 timely_prior: 0.1 # the head start of an inform that PyDial's masks would allow
 checking_prior: 0.07 # the handicap of confirm and select
-known_prior: 0.07 # the handicap of a question, times the belief in its slot's leading value less 2.5 times the chance of an unheard wish
+# The handicap of a question, times the belief in its slot's leading value. With the goal filter,
+# 2.5 times the chance that the slot has an unheard wish is taken from that belief.
+known_prior: 0.07
 
 replay: 40000 # turns
 update_every: 5 # dialogues
