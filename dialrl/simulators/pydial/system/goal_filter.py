@@ -113,7 +113,7 @@ class _Exchange(NamedTuple):
 
     def add_stated(self, totals: Wishes, amounts: PerSlot) -> Wishes:
         """Add each amount at the wish that its hypothesis states."""
-        places = totals.shape[1] * np.arange(len(totals)) + self.stated
+        places = self.stated + totals.shape[1] * np.arange(len(totals))
         places = jnp.where(self.states & (amounts > 0), places, EMPTY)
         return _add_at(totals.ravel(), places.ravel(), amounts.ravel()).reshape(totals.shape)
 
