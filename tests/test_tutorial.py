@@ -128,6 +128,14 @@ def test_given_the_same_user_acts_the_api_says_what_the_evaluator_said(run, assi
     assert len(actions) >= 6
 
 
+def test_a_denied_condition_gives_way_to_its_correction(assistant):
+    dialogue = assistant.start()
+    dialogue.respond("inform(area!=north)")
+    dialogue.respond("deny(area!=north, area=north)")
+    assert dialogue.turns[-1].user[0].act.slots[-1] == ("area", "north")
+    assert len(dialogue.turns[-1].user[0].act.slots) == 2
+
+
 @pytest.mark.parametrize(
     "n_best",
     [

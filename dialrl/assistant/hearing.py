@@ -59,7 +59,9 @@ class Hearing:
                 if not skip_unknown:
                     raise
         # What is left of inform(food=martian) must not read as a search for anything.
-        return Act(act.kind.lower() if items or not act.slots else "null", self._merged(items))
+        kind = act.kind.lower() if items or not act.slots else "null"
+        # In deny(area!=north, area=north) the second item replaces the first.
+        return Act(kind, tuple(items) if kind == "deny" else self._merged(items))
 
     def _merged(self, items: list[Item]) -> tuple[Item, ...]:
         """The tracker keeps a slot's last item, so its conditions and list items are made one."""
