@@ -58,6 +58,8 @@ def train(
         from dialrl.runs.offline import with_length
 
         config = with_length(config, parts.learning.logs)
+    elif parts.learning and 0 < config["train"]["dialogues"] < parts.learning.agent.update_every:
+        parts.notes.append("No update will run: train.dialogues is below algo.update_every.")
     if parts.learning and starts:
         learns = config["train"]["dialogues"] or parts.learning.demonstrations
         if not learns and len(starts) < config["seeds"]:

@@ -42,9 +42,10 @@ class Selection:
         if wanted in causes:
             self._codes = [causes.index(wanted)]
         elif wanted and len(self._codes) != 1:
+            listed = [simulator.failures[code] for code in self._codes] or simulator.failures
             raise UserError(
                 f"cause={cause} fits {len(self._codes) or 'none'} of this simulator's causes. Give "
-                f"words from just one of them:\n{'; '.join(simulator.failures)}."
+                f"words from just one of them:\n{'; '.join(listed)}."
             )
 
     def take(self, outcome: Outcome, among: Container[int] | None = None) -> list[Chosen]:

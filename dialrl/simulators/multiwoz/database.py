@@ -19,7 +19,7 @@ from dialrl.simulators.multiwoz.acts import (
     words_for,
 )
 from dialrl.simulators.multiwoz.domain import MultiWOZDomain
-from dialrl.simulators.multiwoz.ontology import CONSTRAINT_SLOTS, Domain, Slot
+from dialrl.simulators.multiwoz.ontology import CONSTRAINT_SLOTS, NO_TIME, Domain, Slot
 from dialrl.simulators.multiwoz.values import (
     ASKED,
     CAR_PHONE,
@@ -28,7 +28,6 @@ from dialrl.simulators.multiwoz.values import (
     EMPTY,
     HOSPITAL_ADDRESS,
     MISSPELT_SPORTS,
-    NO_TIME,
     UNLISTED,
     Values,
     lexicon_of,

@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple, Self
 
 from dialrl.files import require
@@ -12,11 +13,14 @@ from dialrl.simulators.multiwoz.ontology import (
     BOOK_SLOTS,
     COUNTS,
     MOST_DOMAINS,
+    NO_TIME,
     TABLES,
     WEEKDAYS,
     Action,
     Domain,
+    Intent,
     Slot,
+    time_of,
 )
 from dialrl.text import tidy
 
@@ -50,7 +54,10 @@ class MultiWOZDomain:
         domain = cls(tidy(plain["name"]), json.dumps({**plain, "name": None}, sort_keys=True))
         for each in domain.odds.keys() & domain.rows.keys():
             _check_that_goals_match(each, domain.odds[each], domain.rows[each])
-        _ = domain.car_types, domain.actions, domain.user_acts  # parsing checks them
+        _ = domain.car_types  # parsing checks them
+        sides = domain.actions, domain.user_acts
+        if [any(act.intent == Intent.REQMORE for act in side) for side in sides] != [True, False]:
+            raise ValueError("reqmore must be in the system's vocabulary, and not in the user's")
         return domain
 
     def to_plain(self) -> dict[str, Any]:
@@ -107,7 +114,11 @@ def parse_table(plain: Any) -> list[Row]:
         raise ValueError(f"it has {len(rows):,} rows, and needs from 1 to {MOST_ROWS:,}")
     if not all(isinstance(cell, str) for row in rows for cell in row):
         raise ValueError("a cell is not a string")
-    return [{slot: cell for slot, cell in zip(slots, row, strict=True) if cell} for row in rows]
+    rows = [{slot: cell for slot, cell in zip(slots, row, strict=True) if cell} for row in rows]
+    for row, slot in product(rows, (Slot.LEAVE_AT, Slot.ARRIVE_BY)):
+        if slot in row and time_of(row[slot]) == NO_TIME:  # it would meet every limit
+            raise ValueError(f"its {slot.text} {row[slot]:.40} is not a time such as 05:30")
+    return rows
 
 
 def parse_car_types(plain: Any) -> list[str]:

@@ -31,11 +31,13 @@ from dialrl.simulators.multiwoz.ontology import (
     BELIEF,
     BELIEF_SLOTS,
     CONSTRAINT_SLOTS,
+    NO_TIME,
     TABLES,
     Action,
     Domain,
     Intent,
     Slot,
+    time_of,
 )
 from dialrl.simulators.multiwoz.system.actions import SystemTurn
 from dialrl.simulators.multiwoz.system.observation import BELIEVED
@@ -44,11 +46,9 @@ from dialrl.simulators.multiwoz.system.tracker import Tracker
 from dialrl.simulators.multiwoz.values import (
     DONTCARE,
     EMPTY,
-    NO_TIME,
     NONE,
     UNLISTED,
     lexicon_of,
-    time_of,
 )
 from dialrl.simulators.multiwoz.words import name_of
 

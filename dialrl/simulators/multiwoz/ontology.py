@@ -1,5 +1,6 @@
 """The domains, intents and slots of MultiWOZ, which ConvLab-3's rules name."""
 
+import re
 from enum import IntEnum
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -97,3 +98,11 @@ class Action(NamedTuple):
         """Such as `hotel-inform-price_range-2`, `hotel-request-area` or `hotel-book`."""
         words = [self.domain.text, self.intent.text, self.slot.text.replace(" ", "_"), self.tag]
         return "-".join(word for word in words if word not in ("none", "?"))
+
+
+NO_TIME = -1
+
+
+def time_of(text: str) -> int:
+    found = re.fullmatch(r"([0-9]{1,2}):([0-9]{2})", text)
+    return 100 * int(found[1]) + int(found[2]) if found else NO_TIME

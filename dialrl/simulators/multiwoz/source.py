@@ -98,6 +98,8 @@ def _slot(domain: str, name: str) -> str:
 
 
 def _table(domain: Domain, rows: Any) -> dict[str, Any]:
+    if not (isinstance(rows, list) and all(isinstance(row, dict) for row in rows)):
+        raise ValueError("it is not a list of rows")
     further = _FURTHER_COLUMNS.get(domain, (Slot.ADDRESS, Slot.PHONE, Slot.POSTCODE))
     slots = [s.text for s in (*BELIEF.get(domain, ()), *further) if not s.text.startswith("book")]
     rows = [{_slot(domain.text, name): cell for name, cell in row.items()} for row in rows]
@@ -109,6 +111,8 @@ def _table(domain: Domain, rows: Any) -> dict[str, Any]:
 
 
 def _goal_model(tables: Any) -> dict[str, Any]:
+    if not (isinstance(tables, tuple | list) and len(tables) == 6):
+        raise ValueError("it is not a goal model, which is a tuple of six tables")
     chances, values, sequences, booking, _, slot_sets = tables
 
     def odds(domain: str) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Every value as a number. Those that the rules name have the same number in any domain."""
 
-import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -9,9 +8,7 @@ from jaxtyping import Array, Int
 
 from dialrl.simulators.arrays import table
 from dialrl.simulators.multiwoz.domain import MultiWOZDomain
-from dialrl.simulators.multiwoz.ontology import COUNTS, WEEKDAYS, Domain
-
-NO_TIME = -1
+from dialrl.simulators.multiwoz.ontology import COUNTS, WEEKDAYS, Domain, time_of
 
 _NAMED: list[str] = []
 
@@ -75,8 +72,3 @@ def lexicon_of(domain: MultiWOZDomain) -> Lexicon:
 
 def ref(index: int) -> str:
     return f"{index:08d}"
-
-
-def time_of(text: str) -> int:
-    found = re.fullmatch(r"([0-9]{1,2}):([0-9]{2})", text)
-    return 100 * int(found[1]) + int(found[2]) if found else NO_TIME

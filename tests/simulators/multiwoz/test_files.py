@@ -22,6 +22,8 @@ NO_WANTS = changed_model(lambda model: model[0]["police"]["reqt"].clear())
 NO_WEIGHT = changed_model(lambda model: model[2].update({("hotel",): -1}))
 NO_STAY = changed_model(lambda model: model[0]["hotel"]["book"].pop("stay"))
 NO_WEEKDAY = changed_model(lambda model: model[1]["hotel"]["book"]["day"].update(["today"]))
+NO_TIME = json.dumps([*town.ROWS["train"], town.ROWS["train"][0] | {"leaveAt": "5am"}]).encode()
+USER_ACTS = "\n".join(map(json.dumps, town.vocabularies()["user_da_voc.txt"])).encode()
 NO_MATCH = json.dumps([town.ROWS["hotel"][0] | {"area": "west"}]).encode()
 
 
@@ -32,13 +34,14 @@ NO_MATCH = json.dumps([town.ROWS["hotel"][0] | {"area": "west"}]).encode()
         ("train_db.json", b"", "is empty"),
         ("train_db.json", json.dumps(town.ROWS["train"]).encode()[:300], "cut off"),
         ("train_db.json", b"[]", "has 0 rows"),
-        ("train_db.json", b"[1]", "wrong form"),
+        ("train_db.json", b"[1]", "not a list of rows"),
+        ("train_db.json", NO_TIME, "leave at 5am is not a time"),
         ("train_db.json", json.dumps(town.ROWS["hotel"]).encode(), "train_db.json"),
         ("hotel_db.json", NO_MATCH, "no row of hotel matches any goal"),
         ("taxi_db.json", b"{}", "taxi_types"),
         ("new_goal_model.pkl", pickle.dumps(OrderedDict(a=1)), "names .*collections.OrderedDict"),
         ("new_goal_model.pkl", pickle.dumps(town.goal_model())[:200], "cut off"),
-        ("new_goal_model.pkl", pickle.dumps((1, 2)), "new_goal_model.pkl"),
+        ("new_goal_model.pkl", pickle.dumps((1, 2)), "new_goal_model.pkl: it is not a goal model"),
         ("new_goal_model.pkl", NO_WANTS, "nothing to ask about police"),
         ("new_goal_model.pkl", NO_WEIGHT, "weights above 0"),
         ("new_goal_model.pkl", NO_STAY, "all of its book slots"),
@@ -46,6 +49,7 @@ NO_MATCH = json.dumps([town.ROWS["hotel"][0] | {"area": "west"}]).encode()
         ("sys_da_voc.txt", b'["hotel", "inform", "ar', "cut off or damaged"),
         ("sys_da_voc.txt", b'["hotel", "inform", "area", "1"]', "no line for attraction"),
         ("sys_da_voc.txt", b'["bus", "inform", "area", "1"]', "no domain 'bus'"),
+        ("sys_da_voc.txt", USER_ACTS, "reqmore must be in the system's vocabulary"),
         ("user_da_voc.txt", b'["hotel", "request", "area", "1"]', "wrong tag"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
