@@ -402,6 +402,11 @@ class Agent(PyTreeNode):
         return ("belief",)
 
     @property
+    def reads_labels(self) -> bool:
+        """Whether its weights are tied by the spec's labels, and so fit no other labels."""
+        return False
+
+    @property
     def warm_start_dialogues(self) -> int:
         """How many dialogues of the handcrafted policy `warm_start` wants."""
         return 0

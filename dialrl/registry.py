@@ -151,9 +151,15 @@ def build_agent(algo: Section, spec: "Spec") -> "Agent":
     keys = {key: tuple(value) if isinstance(value, list) else value for key, value in given.items()}
     refusal = f"algo={name} cannot run on this simulator"
     if spec.action_space not in cls.action_spaces:
+        able = [
+            other
+            for other in _built_in("algo")
+            if other not in FIXED_POLICIES
+            and spec.action_space in agent_class({"name": other}).action_spaces
+        ]
         raise UserError(
             f"{refusal}: it chooses {' or '.join(space.value for space in cls.action_spaces)}, and"
-            f" the simulator needs {spec.action_space.value}. Choose another algo= or sim=."
+            f" the simulator needs {spec.action_space.value}.\nThese can: {', '.join(able)}."
         )
     agent = _call(cls, "algo", algo, spec=spec, **keys)
     _refuse_traced_text(agent, "algo", algo)
@@ -218,7 +224,11 @@ def build_simulator(sim: Section, domain: Any, noise: float) -> "Simulator":
 def signature(agent: "Agent", simulator: "Simulator") -> dict[str, str]:
     """A digest of each thing that gives weights their meaning. They fit where all are equal."""
     spec = simulator.spec
-    parts = {f"view {v}": (spec.view(v).blocks, simulator.meaning(v)) for v in agent.views}
+    parts: dict[str, tuple] = {
+        f"view {v}": (spec.view(v).blocks, simulator.meaning(v)) for v in agent.views
+    }
+    if agent.reads_labels:
+        parts["labelling"] = (spec.action_labels, [spec.view(v).labels for v in agent.views])
     names = () if agent.fits_any_actions else spec.action_names
     return {
         part: hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]

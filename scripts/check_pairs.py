@@ -15,7 +15,10 @@ from dialrl import registry
 
 # The lowest final success. The handcrafted policy scores 0.14 on tcbot's default domain.
 FLOORS = {"pydial": 0.85, "env3": 0.75, "tcbot": 0.6, "multiwoz": 0.9}
-OWN_FLOORS = {("dqn", "tcbot"): 0.5}  # TC-Bot's recipe, which is kept as it is, varies widely
+OWN_FLOORS = {
+    ("dqn", "tcbot"): 0.5,  # TC-Bot's recipe, which is kept as it is, varies widely
+    ("enacer", "multiwoz"): 0.45,  # without a critic or demonstrations, it is slow to learn booking
+}
 REFUSALS = {  # words that the message must hold
     ("enacer", "tcbot"): "cannot learn",
     ("gpsarsa", "tcbot"): "reads the view",

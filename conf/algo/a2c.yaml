@@ -10,7 +10,7 @@ defaults:
 
 name: a2c
 hidden: ${by_sim:{paper:[130,50],benchmark:[200,75],tcbot:[128],multiwoz:[32,32]}}
-learning_rate: ${by_sim:{paper:0.001,tcbot:0.002,multiwoz:0.0015}}
+learning_rate: ${by_sim:{paper:0.001,tcbot:0.002,multiwoz:0.003}}
 discount: ${by_sim:{paper:0.99,tcbot:1.0,multiwoz:0.95}}
 update_every: ${by_sim:{paper:2,tcbot:8,multiwoz:4}}
 epsilon_start: 0.0 # no ratio corrects for random actions here, so it explores by its softmax

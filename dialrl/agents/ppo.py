@@ -58,7 +58,7 @@ class PPO(ActorCritic, kw_only=True):
         )
 
     def heads(self) -> dict[str, int]:
-        return {"policy": self.spec.actions} if self.critic_hidden else super().heads()
+        return super().heads() if self.critic_hidden is None else {"policy": self.spec.actions}
 
     @property
     def _critic_layers(self) -> tuple[int, ...]:
@@ -66,7 +66,7 @@ class PPO(ActorCritic, kw_only=True):
 
     def new_weights(self, draws: Draws) -> Network:
         weights = super().new_weights(draws)
-        if not self.critic_hidden:
+        if self.critic_hidden is None:
             return weights
         own = new_network(
             draws, self._critic_layers, {"value": 1}, self.initialiser, self.head_scale
@@ -74,7 +74,7 @@ class PPO(ActorCritic, kw_only=True):
         return weights | {"critic": own}
 
     def outputs(self, weights: Network, views: Views) -> Outputs:
-        if not self.critic_hidden:
+        if self.critic_hidden is None:
             return super().outputs(weights, views)
         own = weights["critic"]
         value = dense(own["value"], features(own, views["belief"]))
@@ -83,7 +83,7 @@ class PPO(ActorCritic, kw_only=True):
     def new_optimiser(self) -> optax.GradientTransformation:
         rule = optax.adam if self.optimiser == "adam" else _rmsprop
         main = clipped(rule(self.learning_rate), self.max_gradient_norm)
-        if not self.critic_hidden:
+        if self.critic_hidden is None:
             return main
         return optax.partition(
             {"main": main, "critic": optax.adam(self.critic_learning_rate)},
@@ -131,8 +131,7 @@ class PPO(ActorCritic, kw_only=True):
             targets = targets._replace(advantage=scale * (advantage - advantage.mean(where=real)))
             agent = agent.replace(act_cost=scale * agent.act_cost)
         padded = Observation(fresh.views, fresh.legal), fresh.action
-        turns = jax.tree.map(lambda field: jax.lax.collapse(field, 0, 2), padded)
-        turns += (targets,)
+        turns = (*jax.tree.map(lambda field: jax.lax.collapse(field, 0, 2), padded), targets)
         played, supervised = fresh.mask.sum(), self.supervised_loss(learner)
         steps = -(-played // self.minibatch_turns)
 

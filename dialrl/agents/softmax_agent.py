@@ -1,4 +1,4 @@
-"""What the policy-gradient agents share: a softmax policy, and replay of whole dialogues."""
+"""What the policy-gradient agents share: a stochastic policy, and replay of whole dialogues."""
 
 from typing import NamedTuple, Self
 
@@ -42,10 +42,10 @@ class Learner(NamedTuple):
 
 
 class SoftmaxAgent(Agent, kw_only=True):
-    """A feed-forward softmax policy. An algorithm gives its `heads` and its `gradient`.
+    """A feed-forward policy: a softmax or, for sets, sigmoids.
 
-    Each group of fields is a file in conf/algo/shared. A group with defaults is switched off unless
-    the algorithm's preset includes that file.
+    An algorithm gives its `heads` and its `gradient`. Each group of fields is a file in
+    conf/algo/shared. A group with defaults is switched off unless the preset includes that file.
     """
 
     hidden: tuple[int, ...] = static()
@@ -127,6 +127,10 @@ class SoftmaxAgent(Agent, kw_only=True):
             replay=self.replay * dialogue,
             rule_dialogues=self.rule_dialogues * dialogue,
         )
+
+    @property
+    def reads_labels(self) -> bool:
+        return self.share_weights
 
     def new_weights(self, draws: Draws) -> Network:
         settings = self.heads(), self.initialiser, self.head_scale

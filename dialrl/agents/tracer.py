@@ -14,7 +14,7 @@ from dialrl.agents import losses
 from dialrl.agents.actor_critic import ActorCritic
 from dialrl.agents.distributions import Distribution, distribution
 from dialrl.agents.losses import PerTurn, Scores
-from dialrl.agents.parts.networks import Network, dense, features
+from dialrl.agents.parts.networks import Network
 from dialrl.agents.parts.packing import Batch, Turns
 from dialrl.agents.parts.sparse import Outputs, Terms
 from dialrl.agents.returns import discounted_sum, lambda_return, td_errors
@@ -98,9 +98,9 @@ class TRACER(ActorCritic, kw_only=True):
 
     def offline_q(self, weights: Network, observation: Observation) -> tuple[Scores, Array]:
         """A policy with an entropy bonus implies Q = V + temperature * log pi."""
-        shared, legal = features(weights, observation.views["belief"]), observation.legal
-        log_pi = losses.log_policy(dense(weights["policy"], shared), legal)
-        critic = dense(weights["critic"], shared)  # V, or in a subclass Q
+        now, legal = self.outputs(weights, observation.views), observation.legal
+        log_pi = losses.log_policy(now["policy"], legal)
+        critic = now["critic"]  # V, or in a subclass Q
         value = (jax.lax.stop_gradient(jnp.exp(log_pi)) * critic).sum(-1, keepdims=True)
         scale = 1 if self.normalise_rewards else self.spec.success_reward
         return value / scale + _TEMPERATURE * jnp.where(legal, log_pi, 0), legal

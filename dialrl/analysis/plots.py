@@ -23,6 +23,7 @@ from dialrl.errors import UserError
 
 MOST_PANELS = 18
 
+_LONGEST_RATIO = 10  # of two curves' lengths on a linear axis
 _AXIS_LABELS = {"success": "Success rate", "reward": "Reward"}
 _BACKGROUND = {"color": "0.75", "marker": "", "ls": "-", "linewidth": 0.6, "zorder": 1}
 _OVER_SEEDS = "Lines are means over seeds, and bands are 95% intervals."
@@ -108,7 +109,14 @@ def learning_curves(
             if result.finished and len(x) == 1:  # it has one score, which is drawn as a level
                 x, curve = [0, end], np.repeat(curve, 2, axis=0)
             _line(axes, x, curve, styles.get(result.method, _BACKGROUND), len(members))
-        axes.set_xlim(*(options.xlim or (-end / 50, end * 1.02)))
+        whole = [list(each.points) for each in members if each.finished and len(each.points) > 1]
+        if not options.xlim and any(end > _LONGEST_RATIO * x[-1] for x in whole):
+            step = min(x[1] for x in whole)  # the axis is linear up to the first test
+            axes.set_xscale("symlog", linthresh=step, linscale=0.3)
+            axes.xaxis.set_major_formatter("{x:.0f}")
+            axes.set_xlim(-step / 10, end * 1.1)
+        else:
+            axes.set_xlim(*(options.xlim or (-end / 50, end * 1.02)))
         _fit_to(axes, np.concatenate(trained))
 
     return _figure(panels, styles, draw, "Training dialogues", measure, options)
@@ -206,9 +214,9 @@ def _figure(
         draw(axes, members)
         axes.set_title(textwrap.fill(name, int(12 * width / columns)))
         axes.grid(True)
-        axes.xaxis.set_major_locator(
-            MaxNLocator(max(2, int(1.5 * width / columns)), steps=[1, 2, 5, 10])
-        )
+        if axes.get_xscale() == "linear":
+            ticks = MaxNLocator(max(2, int(1.5 * width / columns)), steps=[1, 2, 5, 10])
+            axes.xaxis.set_major_locator(ticks)
         if limits := options.ylim if measure == "success" else options.reward_ylim:
             axes.set_ylim(*limits)
         if at % columns == 0:

@@ -25,6 +25,7 @@ class _Views(NamedTuple):
 
     views: tuple[str, ...]
     fits_any_actions: bool = False
+    reads_labels: bool = False
 
 
 def layout_of(simulator: "Simulator", views: tuple[str, ...]) -> dict[str, Any]:

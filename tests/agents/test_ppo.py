@@ -7,7 +7,9 @@ import pytest
 from dialrl.agents import losses
 from dialrl.agents.ppo import Targets
 from dialrl.backend.draws import seed_key
+from dialrl.config.compose import compose
 from dialrl.core import ActionSpace, Observation
+from dialrl.errors import UserError
 from tests.agents.examples import SPEC, STEPS, dialogues, flat, make, whole
 
 LENGTHS = [20, 1, 17, 19, 20, 3, 18, 20, 20, 9, 12]  # more than one chunk
@@ -72,3 +74,22 @@ def test_an_update_reads_no_padding_and_a_separate_critic_has_its_own_rate():
     assert (flat(change(agent, poisoned)) == flat(usual)).all()
     assert abs(flat(frozen["critic"])).max() < 1e-6 < 1e-3 < abs(flat(usual["critic"])).max()
     assert (flat(frozen["policy"]) == flat(usual["policy"])).all()
+
+
+def test_the_rate_falls_and_the_cost_rises_with_the_dialogues_seen():
+    rates = {"learning_rate": 0.3, "rate_halving": 50.0, "act_cost": 2.0, "act_cost_dialogues": 400}
+    agent = make("ppo", SPEC._replace(action_space=ActionSpace.SET), **rates)
+    now = jax.jit(agent.scheduled)(np.array([0, 100, 950]))
+    assert now.learning_rate.tolist() == pytest.approx([0.3, 0.1, 0.015])
+    assert now.act_cost.tolist() == pytest.approx([0, 0.5, 2])
+
+
+def test_a_cost_for_actions_is_refused_where_every_turn_takes_one():
+    with pytest.raises(UserError, match=r"act_cost=0\.5 would do nothing"):
+        make("ppo", act_cost=0.5)
+
+
+def test_convlabs_settings_replace_the_tuned_ones():
+    config = compose("train", {"sim": "multiwoz", "algo": "ppo", "setting": "published"})
+    algo = [config["algo"][key] for key in ("share_weights", "minibatch_turns", "act_cost")]
+    assert (algo, config["train"]["dialogues"]) == ([False, 32, 0], 10000)

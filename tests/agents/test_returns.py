@@ -4,7 +4,13 @@ import jax
 import numpy as np
 import pytest
 
-from dialrl.agents.returns import discounted_sum, importance_weights, retrace
+from dialrl.agents.returns import (
+    discounted_sum,
+    importance_weights,
+    lambda_return,
+    retrace,
+    td_errors,
+)
 from tests.agents.examples import timeline
 
 # Two dialogues end to end: nothing of the second may reach the first.
@@ -69,3 +75,16 @@ def test_retrace_matches_the_recursion_worked_by_hand():
     first = 1 + 0.5 * (1 + 1.0 * (second - 3))  # the ratio of 2 is cut to 1
     other = 100 + 0.5 * (10 + 0.9 * (200 - 50))
     assert targets.tolist() == pytest.approx([first, second, 4, other, 200], rel=1e-5)
+
+
+def test_a_lambda_return_keeps_a_right_value_however_small_the_weights():
+    """Equation 4 would shrink the final reward by the weights."""
+    line, reward, right = timeline(3), np.float32([0, 0, 1]), np.float32([0.25, 0.5, 1])
+
+    @jax.jit
+    def target(value):
+        error = td_errors(reward, value, line, 0.5)
+        return lambda_return(value, error, line, 0.5 * 0.8, np.float32([1, 0.1, 0.01]))
+
+    assert target(right).tolist() == right.tolist()
+    assert target(0 * right).tolist() == pytest.approx([0.4**2 * 0.01, 0.4 * 0.1, 1])

@@ -1,9 +1,12 @@
 """The network that all domains share, against the same sums written out label by label."""
 
+from types import SimpleNamespace
+
 import jax
 import numpy as np
 import pytest
 
+from dialrl import registry
 from dialrl.agents.parts import shared_network
 from dialrl.backend.draws import seed_key
 from dialrl.core import Label, View
@@ -102,3 +105,13 @@ def test_a_simulator_without_labels_is_refused():
         make("tracer", share_weights=True)
     with pytest.raises(UserError, match="does not label each action"):
         shared_network.check(LABELLED._replace(action_labels=ACTIONS[1:]), (5,))
+
+
+@pytest.mark.parametrize("shares", [True, False])
+def test_only_shared_weights_stop_fitting_when_the_labels_change(shares):
+    agent = make("a2c", LABELLED, share_weights=shares)
+    before, after = (
+        registry.signature(agent, SimpleNamespace(spec=spec, meaning=lambda view: None))
+        for spec in (LABELLED, LABELLED._replace(action_labels=ACTIONS[::-1]))
+    )
+    assert (before != after) == shares
