@@ -17,6 +17,9 @@ _HINTS = (  # all zero, so they hint nothing
     View.of("actions", dict.fromkeys(("senseless", "timely", "already_known"), 1))._replace(
         shape=(3, 3)
     ),
+    View.of("goal_actions", dict.fromkeys(("unheard", "unsuitable"), 1))._replace(shape=(3, 2)),
+    View("goal_slots", (1, 1)),
+    View("goal_dialogue", (1,)),
     View.of("progress", dict.fromkeys(("known", "unanswered", "repeats"), 1)),
 )
 SPEC = Spec(
