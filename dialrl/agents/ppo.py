@@ -1,7 +1,7 @@
 """PPO (Schulman et al., 2017), with generalised advantages (Schulman et al., 2016)."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -68,7 +68,7 @@ class PPO(ActorCritic, kw_only=True):
         weights = super().new_weights(draws)
         if self.critic_hidden is None:
             return weights
-        own = new_network(
+        own: Any = new_network(
             draws, self._critic_layers, {"value": 1}, self.initialiser, self.head_scale
         )
         return weights | {"critic": own}
@@ -76,7 +76,7 @@ class PPO(ActorCritic, kw_only=True):
     def outputs(self, weights: Network, views: Views) -> Outputs:
         if self.critic_hidden is None:
             return super().outputs(weights, views)
-        own = weights["critic"]
+        own: Any = weights["critic"]  # a whole network
         value = dense(own["value"], features(own, views["belief"]))
         return super().outputs(self.policy_weights(weights), views) | {"critic": value}
 
@@ -149,11 +149,11 @@ class PPO(ActorCritic, kw_only=True):
         def one_pass(epoch: Array, carry: tuple) -> tuple:
             draws = Draws(fold(key, epoch))
             order = jnp.argsort(jnp.where(fresh.mask.ravel(), draws.uniform((fresh.mask.size,)), 2))
-            own = draws.key()
+            for_steps = draws.key()
 
             def one_step(step: Array, carry: tuple) -> tuple:
                 places = step * self.minibatch_turns + jnp.arange(self.minibatch_turns)
-                model, statistics = descend(carry[0], order[places % played], fold(own, step))
+                model, statistics = descend(carry[0], order[places % played], fold(for_steps, step))
                 return model, optax.tree.add(carry[1], statistics)
 
             return jax.lax.fori_loop(0, steps, one_step, carry)

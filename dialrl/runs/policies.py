@@ -158,11 +158,22 @@ def _from_checkpoint(
     if is_fixed(config["algo"]):
         policy = fixed_policy(config["algo"])
     else:
-        agent = registry.build_agent(config["algo"], simulator.spec)
+        agent = agent_for(checkpoint, config, simulator)
         policy = Learned(agent, fitted_weights(checkpoint, config, agent, simulator))
     return LoadedPolicy(
         checkpoint.config, simulator, policy, checkpoint.seed, checkpoint.dialogues, checkpoint
     )
+
+
+def agent_for(checkpoint: Checkpoint | None, config: Config, simulator: "Simulator") -> "Agent":
+    """On another simulator, a checkpoint's own settings fail only because its weights would."""
+    try:
+        return registry.build_agent(config["algo"], simulator.spec)
+    except UserError as error:
+        sim = config["sim"]
+        if checkpoint is None or checkpoint.config["sim"]["simulator"] == sim["simulator"]:
+            raise
+        raise _other_simulator(checkpoint.config["sim"], sim) from error
 
 
 def fitted_weights(

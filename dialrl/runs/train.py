@@ -10,7 +10,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
-from dialrl import registry
 from dialrl.backend.runtime import available_cores
 from dialrl.demos import settings as demos
 from dialrl.errors import UserError
@@ -53,7 +52,7 @@ def train(
     domain = domain or policies.domain_for(config, earlier[0] if earlier else None)
     config = {**config, "domain": config["domain"] or earlier[0].config["domain"]}
 
-    parts, starts = RunParts.build(config, domain), _starts(config, earlier)
+    parts, starts = RunParts.build(config, domain, *earlier[:1]), _starts(config, earlier)
     if parts.learning and parts.learning.logs:
         from dialrl.runs.offline import with_length
 
@@ -158,13 +157,13 @@ class RunParts(NamedTuple):
     notes: list[str]
 
     @classmethod
-    def build(cls, config: Config, domain: "Domain") -> "RunParts":
+    def build(cls, config: Config, domain: "Domain", start: Checkpoint | None = None) -> "RunParts":
         simulator = policies.load_simulator(config, domain)
         if policies.is_fixed(config["algo"]):
             return cls(simulator, None, Origin.of(simulator, None), [])
         from dialrl.runs.seeds import Learning
 
-        agent = registry.build_agent(config["algo"], simulator.spec)
+        agent = policies.agent_for(start, config, simulator)
         origin, training = Origin.of(simulator, type(agent)), simulator.for_training()
         if config.get("logs"):
             from dialrl.runs.offline import read_logs

@@ -147,7 +147,7 @@ def probes(spec: Spec = SPEC) -> dict[str, tuple[Probe, float]]:
 
 
 def _set_probes(spec: Spec) -> dict[str, tuple[Probe, float]]:
-    nothing, left, middle, right = 0, *_bits(spec).tolist()
+    nothing, left, middle, right = 0, 1, 2, 4
     masked = {(0, left): (END, 40), (0, left + middle): (END, 40), (0, middle + right): (END, 15)}
     # Two actions together lead on, and then it pays to say nothing.
     pair = {(0, left + right): (1, 8), (0, left): (END, 2), (1, nothing): (END, 12)}

@@ -1,5 +1,7 @@
 """PPO's targets and loss against the equations written out turn by turn."""
 
+from types import SimpleNamespace
+
 import jax
 import numpy as np
 import pytest
@@ -10,6 +12,8 @@ from dialrl.backend.draws import seed_key
 from dialrl.config.compose import compose
 from dialrl.core import ActionSpace, Observation
 from dialrl.errors import UserError
+from dialrl.runs import policies
+from dialrl.runs.checkpoints import Checkpoint
 from tests.agents.examples import SPEC, STEPS, dialogues, flat, make, whole
 
 LENGTHS = [20, 1, 17, 19, 20, 3, 18, 20, 20, 9, 12]  # more than one chunk
@@ -93,3 +97,10 @@ def test_convlabs_settings_replace_the_tuned_ones():
     config = compose("train", {"sim": "multiwoz", "algo": "ppo", "setting": "published"})
     algo = [config["algo"][key] for key in ("share_weights", "minibatch_turns", "act_cost")]
     assert (algo, config["train"]["dialogues"]) == ([False, 32, 0], 10000)
+
+
+def test_a_checkpoints_own_keys_are_not_blamed_on_another_simulator():
+    trained = compose("train", {"sim": "multiwoz", "algo": "ppo"})
+    moved = trained | {"sim": compose("train", {})["sim"]}
+    with pytest.raises(UserError, match="trained on sim=multiwoz, whose observations and actions"):
+        policies.agent_for(Checkpoint(trained, {}, 0, 0, b""), moved, SimpleNamespace(spec=SPEC))

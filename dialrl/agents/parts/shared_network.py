@@ -5,7 +5,7 @@ what is learned of hotels holds for restaurants at once. The labels say only whi
 every weight starts at random or at zero.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache
 from itertools import count, pairwise
 from typing import NamedTuple
@@ -42,7 +42,8 @@ class Ties(NamedTuple):
 
     def rows(self, tables: dict[str, Array], members: np.ndarray) -> Float[Array, "... units"]:
         """The weights of these members. Padding takes those of the last label."""
-        return sum(tables[name][x.take(members, mode="clip")] for name, x in self._asdict().items())
+        kind, both = (numbers.take(members, mode="clip") for numbers in self)
+        return tables["kind"][kind] + tables["kind_and_slot"][both]
 
 
 class Layout(NamedTuple):
@@ -90,7 +91,7 @@ def _numbers(words: list[Hashable]) -> Int[np.ndarray, "labels"]:
     return np.array([numbers[word] for word in words], np.int32)
 
 
-def _members(labels: Sequence[Label], groups: Sequence, belongs: Callable) -> np.ndarray:
+def _members(labels: Sequence[Label], groups: Iterable, belongs: Callable) -> np.ndarray:
     rows = [[n for n, label in enumerate(labels) if belongs(label, group)] for group in groups]
     width = max(1, *map(len, rows))
     return np.array([row + [len(labels)] * (width - len(row)) for row in rows], np.int32)
