@@ -46,7 +46,8 @@ def report(*folders: Folders, out: Path | str | None = None, **options: Any) -> 
     results, methods = _as_chosen(results, chosen)
     references = [chosen.names.get(name, name) for name in references]
     notes = [*_notes(results, references), *(f"Left out: {error}" for error in damaged)]
-    if chosen.until is not None:
+    tested = (row["dialogues"] for run in runs for row in run.metrics)
+    if chosen.until is not None and max(tested, default=0) > chosen.until:
         notes.append(f"Tests after {chosen.until} training dialogues are left out.")
     folder = Path(out).expanduser() if out else paths[0] / "report"
 

@@ -176,8 +176,13 @@ def read_runs(folders: Iterable[Path]) -> tuple[list[RunRecord], list[UserError]
 def cut_short(run: RunRecord, dialogues: int) -> RunRecord:
     """A run as if it had ended at its last test within so many training dialogues."""
     summary, rows = run.summary, [row for row in run.metrics if row["dialogues"] <= dialogues]
-    if summary["kind"] != "train" or len(rows) == len(run.metrics):
+    if len(rows) == len(run.metrics):
         return run
+    if summary["kind"] != "train" or not rows:
+        raise UserError(
+            f"{run.folder} tested its policy only after more than until={dialogues} training "
+            "dialogues.\nLeave that folder out, or raise until."
+        )
     end, training = max(row["dialogues"] for row in rows), summary["training"]
     shorter = {
         "dialogues": end,

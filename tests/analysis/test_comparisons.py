@@ -7,6 +7,7 @@ from dialrl.analysis.comparisons import compare, statements
 from dialrl.analysis.naming import group
 from dialrl.analysis.report import report
 from dialrl.analysis.results import cut_short, read_runs
+from dialrl.errors import UserError
 from scripts.check_coverage import coverage
 from tests.analysis.made_up import TEST_DIALOGUES, write_eval, write_run
 from tests.analysis.test_report import results_in, table_in
@@ -192,3 +193,9 @@ def test_a_policy_that_only_imitated_is_a_level_in_the_area_under_the_curve(tmp_
     write_run(tmp_path / "tuned", {seed: [0.5, 0.3, 0.9] for seed in range(2)}, algo="ppo")
     assert compared(tmp_path)[TASK, "success_auc", "mean"].difference == pytest.approx(0)
     assert compared(tmp_path)[TASK, "success", "mean"].difference == pytest.approx(0.4)
+
+
+def test_until_refuses_a_test_of_later_weights(tmp_path):
+    write_eval(tmp_path / "late", {(0, 0): 0.9})
+    with pytest.raises(UserError, match="only after more than until=200"):
+        report(tmp_path, until=200)
