@@ -1,11 +1,12 @@
 # What `make reproduce` draws and compares. An entry is run in both settings, with its `words` and
 # then those under `published` or `defaults`. Null there leaves that setting out.
-# A figure may add `series` of further words. A claim has two: the method, then its baseline.
+# A claim has two `series` of further words: the method, then its baseline. A figure may have
+# options for its `report`.
 
 su:
   figures:
-    su_fig2: {words: +experiment=su_fig2}
-    su_fig2_unmasked: {words: +experiment=su_fig2 sim.masks=false train.dialogues=2000}
+    su_fig2: {words: +experiment=su_fig2, report: {ylim: [0.5, 1.02]}}
+    su_fig2_unmasked: &unmasked {words: +experiment=su_fig2 sim.masks=false train.dialogues=2000}
     su_fig3a: {words: +experiment=su_fig3a train.dialogues=2000}
     su_fig3b: {words: +experiment=su_fig3b train.dialogues=2000}
     su_fig4: {words: +experiment=su_fig4}
@@ -26,6 +27,9 @@ su:
     enacer_like_gp: {words: +experiment=su_fig2, series: [algo=enacer, algo=gpsarsa]}
     dqn_quick: {words: +experiment=su_fig2, series: [algo=ddqn, algo=tracer]}
     dqn_unstable: {words: +experiment=su_fig2, series: [algo=ddqn, algo=gpsarsa]}
+    replay_unmasked: {<<: *unmasked, series: [algo=a2c_er, algo=a2c]}
+    gp_leads_unmasked: {<<: *unmasked, series: [algo=gpsarsa, algo=tracer]}
+    enacer_leads_unmasked: {<<: *unmasked, series: [algo=enacer, algo=tracer]}
     floor:
       words: +experiment=su_fig2 algo=tracer
       series: [algo.ratio_min=0.8, algo.ratio_min=0]
@@ -83,23 +87,24 @@ hybrid:
       published: sim.slot_error_mode=2
     hybrid_fig5_other_errors: &other_errors
       words: +experiment=hybrid_fig5 algo=hybrid,dqn,handcrafted
-      defaults: sim.slot_error_mode=2 train.dialogues=3000
+      published: train.dialogues=6000
+      defaults: sim.slot_error_mode=2 train.dialogues=2000
     hybrid_fig6: &ablation
       words: +experiment=hybrid_fig6
       published: sim.slot_error_mode=2 train.dialogues=8000
       defaults: train.dialogues=5000
     hybrid_units: &clean_units
       words: +experiment=hybrid_units noise=0
-      published: train.dialogues=6000
-      defaults: train.dialogues=3000
+      published: train.dialogues=4000
+      defaults: train.dialogues=2000
     hybrid_units_noisy: &noisy_units
       words: +experiment=hybrid_units noise=0.2
-      published: sim.slot_error_mode=2 train.dialogues=6000
-      defaults: train.dialogues=3000
+      published: sim.slot_error_mode=2 train.dialogues=4000
+      defaults: train.dialogues=2000
     hybrid_burn_in: &burn_in
       words: +experiment=hybrid_burn_in
-      published: train.dialogues=8000
-      defaults: train.dialogues=4000
+      published: train.dialogues=4000
+      defaults: train.dialogues=3000
   inspections:
     hybrid_fig7: {<<: *clean, words: +experiment=hybrid_fig7}
   claims:
@@ -148,3 +153,11 @@ names:
   drqn: DRQN
   hybrid: Hybrid
   handcrafted: Rule agent
+  random: Random
+  "a2c_er, demos=dstc2, demos.use=pretrain, no RL": Supervised alone
+  "a2c_er, demos=dstc2, demos.use=pretrain": Pre-trained
+  "a2c_er, demos=dstc2, demos.use=replay": With supervised replay
+  "a2c_er, demos=dstc2, demos.use=both": Pre-trained, with supervised replay
+  "tracer, demos=dstc2, demos.use=pretrain, no RL": Supervised alone
+  "tracer, demos=dstc2, demos.use=both": TRACER, pre-trained, with supervised replay
+  "enacer, demos=dstc2, demos.use=pretrain": eNACER, pre-trained

@@ -24,6 +24,7 @@ import numpy as np
 
 from dialrl import cli
 from dialrl.analysis import bootstrap, comparisons, markup
+from dialrl.analysis.bootstrap import Difference
 from dialrl.analysis.naming import group
 from dialrl.analysis.report import report
 from dialrl.analysis.results import Result, cut_short, read_runs
@@ -32,7 +33,7 @@ from dialrl.config.presets import Presets
 from dialrl.errors import UserError, explain
 from dialrl.runs.folders import SETUP, locked
 from dialrl.runs.intervals import LEVEL
-from dialrl.runs.records import Config, score_text
+from dialrl.runs.records import Config
 from dialrl.runs.resume import stored_config
 from dialrl.sweeps import plan
 from dialrl.sweeps.plan import Job, Sweep
@@ -50,13 +51,35 @@ class Study(NamedTuple):
     name: str
     setting: str
     kind: str  # figures, inspections or claims
-    title: str
+    options: dict[str, Any]  # of its report
     commands: list[Overrides]  # of `dialrl train`, each of which would make some of its runs
     jobs: list[Job]
 
     @property
     def dialogues(self) -> int:
         return max(_config(job)["train"]["dialogues"] for job in self.jobs)
+
+
+class Verdict(NamedTuple):
+    """A claim's method less its baseline, by measure."""
+
+    about: dict[str, Any]
+    differences: dict[str, Difference]
+
+    @property
+    def row(self) -> dict[str, Any]:
+        return self.about | {
+            name + suffix: value
+            for name, difference in self.differences.items()
+            for suffix, value in zip(("", "_low", "_high"), difference, strict=True)
+        }
+
+    def __str__(self) -> str:
+        texts = self.about | {
+            name: "{:+.3f} [{:+.3f}, {:+.3f}]".format(*difference)
+            for name, difference in self.differences.items()
+        }
+        return "\n".join(f"{key:<17}{text}" for key, text in texts.items())
 
 
 def _config(job: Job) -> Config:
@@ -81,7 +104,8 @@ def studies_of(paper: str, typed: Overrides) -> Iterator[Study]:
                 for sweep in sweeps
                 for job in sweep.jobs
             ]
-            yield Study(name, setting, kind, sweeps[0].title or name, commands, jobs)
+            options = {"title": sweeps[0].title, **entry.get("report", {})}
+            yield Study(name, setting, kind, options, commands, jobs)
 
 
 def arm_of(job: Job) -> str:
@@ -147,7 +171,7 @@ def _results(study: Study, folders: list[Path]) -> list[Result]:
 def draw(study: Study, folders: list[Path], out: Path) -> None:
     methods = {result.method for result in _results(study, folders)}
     names = {method: name for method, name in NAMES.items() if method in methods}
-    report(*folders, out=out, title=study.title, until=study.dialogues, names=names)
+    report(*folders, out=out, until=study.dialogues, names=names, **study.options)
     inspection = ["inspect", f"checkpoint={folders[0]}", f"out={out}"]
     if study.kind == "inspections" and (status := cli.main(inspection)):
         sys.exit(status)
@@ -168,29 +192,26 @@ _FURTHER: dict[str, Callable[[Result], Any]] = {
 }
 
 
-def judge(study: Study, folders: list[Path]) -> dict[str, str]:
-    """The method less its baseline. The first four measures are those of `dialrl report`."""
+def judge(study: Study, folders: list[Path]) -> Verdict:
+    """The first four measures are those of `dialrl report`."""
     results = _results(study, folders)
     ours, theirs = sorted(results, key=lambda result: result.runs[0].folder != folders[0])
     rows = comparisons.compare(results, [theirs.method])
-    found = {row.measure: (row.difference, row.low, row.high) for row in rows}
+    found = {row.measure: Difference(row.difference, row.low, row.high) for row in rows}
     for name, measure in _FURTHER.items() if rows[0].seeds > 1 else ():
         a, b = ([bootstrap.Sample(np.array(measure(each)), "seeds")] for each in (ours, theirs))
         level = 1 - (1 - LEVEL) / len(rows)
         found[name] = bootstrap.difference(bootstrap.mean_difference, a, b, level)
-    texts = {
-        name: "{} [{}, {}]".format(*(score_text(name.split("_")[0], each) for each in interval))
-        for name, interval in found.items()
+    ends = (round(result.final("success").mean, 3) for result in (ours, theirs))
+    words = (" ".join(f"{key}={text}" for key, text in each.items()) for each in study.commands)
+    commands = (f"dialrl train +{each}" for each in words)  # each starts with its experiment
+    about = {
+        **{"claim": study.name, "setting": study.setting},
+        **{"seeds": rows[0].seeds, "dialogues": study.dialogues},
+        **dict(zip(("method", "baseline"), commands, strict=True)),
+        **dict(zip(("method_success", "baseline_success"), ends, strict=True)),
     }
-    commands = (" ".join(f"{k}={text}" for k, text in each.items()) for each in study.commands)
-    return {
-        **{"claim": study.name, "setting": study.setting, "seeds": str(rows[0].seeds)},
-        "dialogues": str(study.dialogues),
-        "method_success": score_text("success", ours.final("success").mean),
-        "baseline_success": score_text("success", theirs.final("success").mean),
-        **texts,
-        **dict(zip(("method", "baseline"), (f"dialrl train +{c}" for c in commands), strict=True)),
-    }
+    return Verdict(about, found)
 
 
 def reproduce(names: list[str], typed: Overrides, out: Path) -> None:
@@ -216,8 +237,9 @@ def reproduce(names: list[str], typed: Overrides, out: Path) -> None:
             if study.kind != "claims":
                 draw(study, folders, out / "figures" / f"{study.name}_{study.setting}")
                 continue
-            claims.append(claim := judge(study, folders))
-            print("\n" + "\n".join(f"{key:<17}{text}" for key, text in claim.items()))
+            verdict = judge(study, folders)
+            print(f"\n{verdict}")
+            claims.append(verdict.row)
         if claims and paper in wanted and not only:
             (out / f"{paper}_claims.csv").write_text(markup.csv_text(claims), encoding="utf-8")
 

@@ -119,12 +119,12 @@ def test_a_claim_is_the_method_less_its_baseline_within_the_claims_length(tmp_pa
     ours, theirs = (tmp_path / reproduce.arm_of(each) for each in jobs)
     write_run(ours, {0: [0.1, 0.8, 0.6, 0.0], 1: [0.1, 0.8, 0.6, 0.0]}, algo="dqn")
     write_run(theirs, {0: [0.3, 0.4, 0.5], 1: [0.3, 0.4, 0.5]})
-    study = reproduce.Study("claim", "published", "claims", "", [{}, {}], jobs)
+    study = reproduce.Study("claim", "published", "claims", {}, [{}, {}], jobs)
 
-    claim = reproduce.judge(study, [ours, theirs])
+    claim = reproduce.judge(study, [ours, theirs]).row
 
-    found = [claim[name].split()[0] for name in ("success", "success_auc", "swing", "lowest")]
-    assert found == ["0.100", "0.175", "0.100", "-0.200"]
+    found = [claim[name] for name in ("success", "success_auc", "swing", "lowest")]
+    assert found == pytest.approx([0.1, 0.175, 0.1, -0.2])
 
 
 @pytest.mark.parametrize("paper", reproduce.PAPERS)
