@@ -161,3 +161,9 @@ names:
   "tracer, demos=dstc2, demos.use=pretrain, no RL": Supervised alone
   "tracer, demos=dstc2, demos.use=both": TRACER, pre-trained, with supervised replay
   "enacer, demos=dstc2, demos.use=pretrain": eNACER, pre-trained
+  "hybrid, algo.predict=next_turn, algo.tracker=lstm": Hybrid
+  "hybrid, algo.predict=next_turn, algo.tracker=current_slots": Hybrid, reading the current slots
+  "hybrid, algo.predict=current_slots, algo.tracker=lstm": Hybrid, predicting the current slots
+  "hybrid, algo.stored_states=false": Full burn-in
+  "hybrid, algo.burn_in=2, algo.stored_states=false": Two turns, from zero
+  "hybrid, algo.burn_in=2, algo.stored_states=true": Two turns, from a stored state
