@@ -144,7 +144,7 @@ class Presets:
         elif (name := _preset(_lineage(layers, "algo")[-1])) not in registry.FIXED_POLICIES:
             pairs = [file.rpartition("_")[::2] for file in files if "_" in file]
             known = "; ".join(
-                f"on {each} and its presets, {', '.join(agent for agent, on in pairs if on == each)}"
+                f"on any {each} task, {', '.join(agent for agent, on in pairs if on == each)}"
                 for each in sorted({on for _, on in pairs})
             )
             raise UserError(
