@@ -111,7 +111,7 @@ def test_the_command_line_beats_a_preset_which_beats_the_checkpoint(tmp_path, ty
         ("hybrid_fig5", {"setting": "published"}, 5),
         ("hybrid_paper", {}, 5),
         ("hybrid_fig6", {}, 5),
-        ("multiwoz", {}, 11),
+        ("multiwoz", {}, 10),
         ("benchmark", {"sim": "env3", "domain": "Laptops11"}, 7),
     ],
 )
