@@ -112,7 +112,8 @@ def learning_curves(
         whole = [list(each.points) for each in members if each.finished and len(each.points) > 1]
         if not options.xlim and any(end > _LONGEST_RATIO * x[-1] for x in whole):
             step = min(x[1] for x in whole)  # the axis is linear up to the first test
-            axes.set_xscale("symlog", linthresh=step, linscale=0.3)
+            axes.set_xscale("symlog", linthresh=step, linscale=0.5)
+            axes.set_xticks([0, *step * 10 ** np.arange(int(math.log10(end / step)) + 1)])
             axes.xaxis.set_major_formatter("{x:.0f}")
             axes.set_xlim(-step / 10, end * 1.1)
         else:
