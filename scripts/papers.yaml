@@ -87,7 +87,6 @@ hybrid:
       published: sim.slot_error_mode=2
     hybrid_fig5_other_errors: &other_errors
       words: +experiment=hybrid_fig5 algo=hybrid,dqn,handcrafted
-      published: train.dialogues=6000
       defaults: sim.slot_error_mode=2 train.dialogues=2000
     hybrid_fig6: &ablation
       words: +experiment=hybrid_fig6
@@ -103,7 +102,7 @@ hybrid:
       defaults: train.dialogues=2000
     hybrid_burn_in: &burn_in
       words: +experiment=hybrid_burn_in
-      published: train.dialogues=4000
+      published: train.dialogues=10000
       defaults: train.dialogues=3000
   inspections:
     hybrid_fig7: {<<: *clean, words: +experiment=hybrid_fig7}
