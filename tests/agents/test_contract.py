@@ -64,7 +64,9 @@ def test_it_keeps_the_contract_and_finds_the_best_policies(name):
     ],
 )
 def test_it_keeps_the_contract_on_sets_of_actions(name, share_weights):
-    build = partial(small, name, share_weights=share_weights, act_cost=0.5)
+    # As in its preset, a2c takes no random actions, for which it has no correction.
+    own = {"epsilon_start": 0.0, "epsilon_end": 0.0} if name == "a2c" else {}
+    build = partial(small, name, share_weights=share_weights, act_cost=0.5, **own)
     testing.check_agent(build, dialogues=DIALOGUES, action_space=ActionSpace.SET)
 
 
