@@ -138,8 +138,10 @@ def read_rated(
         for view, values in views_of(records, simulator, optional).items():
             columns[6 + views.index(view)][unlogged] = values
     digest = hashlib.sha256()
-    for column in columns:
-        digest.update(column.tobytes())
+    # A view that may be worked out here is left out, since its rounding depends on the machine.
+    for view, column in zip([None] * 6 + [*views], columns, strict=True):
+        if view not in optional:
+            digest.update(column.tobytes())
     observation = Observation(dict(zip(views, columns[6:], strict=True)), columns[5])
     tally = {key: counts[key] for key in ("successes", "failures", "unrated", "explored")}
     notes = [*_notes(tally, config["offline"]["unrated"]), *[f"{unfit}: left out."] * bool(misfits)]
