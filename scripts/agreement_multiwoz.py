@@ -26,7 +26,7 @@ from dialrl.simulators.multiwoz.user.goal import NO_DOMAIN
 from dialrl.simulators.multiwoz.values import EMPTY
 from dialrl.training.evaluate import evaluate, openings
 from dialrl.training.policies import Handcrafted, Random
-from scripts.agreement_tcbot import TOLERANCE
+from scripts.agreement_tcbot import print_gaps
 from scripts.policies_multiwoz import fixed_policies
 from scripts.replay_multiwoz import Replayer
 from scripts.replay_tcbot import read_traces
@@ -128,13 +128,7 @@ def main() -> int:
             *compare_goals(recorded["goals"], simulator, options.dialogues),
             *compare_policies(recorded["results"], simulator, options.dialogues),
         ]
-        print("| Of | Measure | ConvLab-3 | dialrl | Standard errors apart |")
-        print("|---|---|---|---|---|")
-        for row in rows:
-            print("| {} | {} | {:.3f} | {:.3f} | {:.1f} |".format(*row))
-        worst = max(row.distance for row in rows)
-        print(f"The widest gap is {worst:.1f} standard errors; {TOLERANCE} is allowed.")
-        agree &= worst <= TOLERANCE
+        agree &= print_gaps(("Of", "Measure", "ConvLab-3"), rows)
     return 0 if agree else 1
 
 

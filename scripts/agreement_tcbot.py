@@ -9,6 +9,7 @@ import argparse
 import json
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -80,6 +81,18 @@ def compare(statistics: dict[str, Any], domain: MovieDomain, dialogues: int) -> 
     return rows
 
 
+def print_gaps(titles: Sequence[str], rows: Sequence[Any]) -> bool:
+    """Whether all are allowed. A row ends with their mean, our mean and its `distance`."""
+    header = (*titles, "dialrl", "Standard errors apart")
+    print(f"| {' | '.join(header)} |", "|---" * len(header) + "|", sep="\n")
+    line = "| {} " * (len(titles) - 1) + "| {:.3f} | {:.3f} | {:.1f} |"
+    for row in rows:
+        print(line.format(*row))
+    worst = max(row.distance for row in rows)
+    print(f"The widest gap is {worst:.1f} standard errors; {TOLERANCE} is allowed.")
+    return worst <= TOLERANCE
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -106,13 +119,7 @@ def main() -> int:
         agree = not found
     if options.statistics:
         rows = compare(json.loads(options.statistics.read_text()), domain, options.dialogues)
-        print("| Agent | Noise | Measure | TC-Bot | dialrl | Standard errors apart |")
-        print("|---|---|---|---|---|---|")
-        for row in rows:
-            print("| {} | {} | {} | {:.3f} | {:.3f} | {:.1f} |".format(*row))
-        worst = max(row.distance for row in rows)
-        print(f"The widest gap is {worst:.1f} standard errors; {TOLERANCE} is allowed.")
-        agree &= worst <= TOLERANCE
+        agree &= print_gaps(("Agent", "Noise", "Measure", "TC-Bot"), rows)
     return 0 if agree else 1
 
 

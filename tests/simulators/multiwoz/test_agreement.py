@@ -8,7 +8,8 @@ import pytest
 from dialrl.demos import corpus
 from dialrl.simulators.multiwoz.simulator import MultiWOZ
 from dialrl.simulators.multiwoz.source import DATA_SET, DOMAINS
-from scripts.agreement_multiwoz import TOLERANCE, compare_goals, compare_policies
+from scripts.agreement_multiwoz import compare_goals, compare_policies
+from scripts.agreement_tcbot import TOLERANCE
 from scripts.replay_multiwoz import Replayer
 from scripts.replay_tcbot import read_traces
 
